@@ -1,0 +1,1 @@
+"""Where streams come from: generators, and replay onto a topic."""

@@ -1,0 +1,1 @@
+"""The SRE learner: a library that knows nothing of Kafka or Prometheus."""

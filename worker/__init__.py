@@ -1,0 +1,1 @@
+"""The service: a core without I/O inside a thin Kafka shell."""
