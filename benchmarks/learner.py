@@ -1,0 +1,60 @@
+"""The paper preset beside MOA's bagging of ten Hoeffding trees, test-then-train on the same rows.
+
+MOA is charged for its learning thread alone, not for its garbage collector or compiler.
+"""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import sre
+from benchmarks.harness import PEER_SOURCES, Comparison, peer_file, run
+from producers.streams import STREAMS
+from sre.arrays import Floats, Ints
+
+BATCH_ROWS = 1000
+WARM_UP_ROWS = 30_000
+
+
+def comparisons() -> Iterator[Comparison]:
+    for name in ("sea_s", "hyper"):
+        blocks = list(STREAMS[name].blocks())
+        X = np.concatenate([block.X for block in blocks])
+        y = np.concatenate([block.y for block in blocks])
+        yield Comparison(
+            name,
+            {"SRE, paper preset": partial(ours, X, y), "MOA OzaBag, ten trees": partial(moa, X, y)},
+        )
+
+
+def ours(X: Floats, y: Ints) -> float:
+    with threadpool_limits(1):
+        _test_then_train(X[:WARM_UP_ROWS], y[:WARM_UP_ROWS])
+        start = time.process_time()
+        _test_then_train(X, y)
+        return len(y) / (time.process_time() - start)
+
+
+def _test_then_train(X: Floats, y: Ints) -> None:
+    model = sre.SREClassifier(preset="paper", random_state=0)
+    for start in range(0, len(y), BATCH_ROWS):
+        batch = slice(start, start + BATCH_ROWS)
+        if start:
+            model.predict_proba(X[batch])
+        model.partial_fit(X[batch], y[batch])
+
+
+def moa(X: Floats, y: Ints) -> float:
+    jar = peer_file("lib/*/site-packages/capymoa/jar/moa.jar")
+    with tempfile.TemporaryDirectory() as folder:
+        rows = Path(folder, "rows")
+        np.column_stack([X, y]).astype(">f8").tofile(rows)
+        java = ("java", "-Xmx3g", "-cp", jar)
+        output = run(*java, PEER_SOURCES / "TimeMoa.java", rows, X.shape[1], "meta.OzaBag -s 10")
+    seconds, _accuracy = output.splitlines()[-1].split()
+    return len(y) / float(seconds)
