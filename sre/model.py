@@ -1,0 +1,204 @@
+"""A model: the ensemble, the columns it knows, and the examples gathered for its next block."""
+
+import os
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from sre.arrays import Flags, Floats, Ints
+from sre.ensemble import Ensemble
+from sre.errors import SnapshotError, UserError
+from sre.fields import Fields
+from sre.options import Options, apply_options
+from sre.settings import FIXED_SETTINGS, LearnerSettings
+from sre.snapshot import unpack
+from sre.table import Column, Table, in_order, join, list_names
+
+MAX_COLUMNS = 2000
+
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+
+
+class Scored(Struct, frozen=True):
+    """What a model said about each of a run of rows."""
+
+    probabilities: Floats  # [row, class]
+    predictions: Ints
+    versions: Ints
+    warming_up: Flags
+
+    def __getitem__(self, rows: slice | Ints) -> "Scored":
+        return Scored(
+            self.probabilities[rows],
+            self.predictions[rows],
+            self.versions[rows],
+            self.warming_up[rows],
+        )
+
+    @property
+    def scores(self) -> Floats:
+        """The probability of any class but the common one."""
+        if self.probabilities.shape[1] == 2:
+            return self.probabilities[:, 1]
+        return np.maximum(1 - self.probabilities[:, 0], 0)
+
+    @staticmethod
+    def join(parts: list["Scored"]) -> "Scored":
+        if len(parts) == 1:
+            return parts[0]
+        return Scored(
+            np.concatenate([part.probabilities for part in parts]),
+            np.concatenate([part.predictions for part in parts]),
+            np.concatenate([part.versions for part in parts]),
+            np.concatenate([part.warming_up for part in parts]),
+        )
+
+
+class ModelState(Struct):
+    settings: LearnerSettings
+    fields: Fields
+    version: Count
+    learned: list[Count]
+    columns: Annotated[tuple[Column, ...], Meta(max_length=MAX_COLUMNS)]
+    usual_columns: tuple[Column, ...]
+    gathered: list[Table]
+    ensemble: dict[str, np.ndarray]
+
+
+class Snapshot(Struct, kw_only=True):
+    """A model file. The worker and the estimator extend it with what only they need."""
+
+    model: ModelState
+
+
+class Model:
+    def __init__(self, settings: LearnerSettings, fields: Fields) -> None:
+        self.settings = settings
+        self.fields = fields
+        self.classes = len(fields.class_names)
+        self.ensemble = Ensemble(settings, self.classes)
+        self.version = 0  # goes up with each block learned
+        self.learned = np.zeros(self.classes, np.int64)  # rows of each class
+        self.columns: tuple[Column, ...] = ()
+        self.usual_columns: tuple[Column, ...] = ()  # with a value in most of the last block
+        self.gathered: list[Table] = []
+        self.gathered_rows = 0
+
+    @classmethod
+    def from_options(cls, options: Options) -> "Model":
+        return cls(*apply_options(options, LearnerSettings(), Fields()))
+
+    @property
+    def options(self) -> Options:
+        return asdict(self.settings) | asdict(self.fields)
+
+    def score(self, table: Table) -> Scored:
+        probabilities, predictions = self.ensemble.score(table.select(self.columns))
+        rows = len(table)
+        warming_up = np.full(rows, not self.ensemble.ready)
+        return Scored(probabilities, predictions, np.full(rows, self.version), warming_up)
+
+    def take(self, examples: Table) -> None:
+        """Gather labelled rows, and learn each time they fill a chunk. Nothing is held out."""
+        while len(examples):
+            room = max(0, self.settings.chunk_size - self.gathered_rows)
+            self.gather(examples[:room])
+            if self.gathered_rows >= self.settings.chunk_size:
+                self.learn()
+            examples = examples[room:]
+
+    def gather(self, examples: Table) -> None:
+        self.gathered.append(examples)
+        self.gathered_rows += len(examples)
+
+    def learn(self) -> None:
+        """Learn the gathered examples as one block."""
+        tables, self.gathered, self.gathered_rows = join(self.gathered), [], 0
+        labels = np.concatenate([table.labels for table in tables])
+        self._admit_columns(tables, len(labels))
+        values = np.concatenate([table.select(self.columns) for table in tables])
+        nominal = np.array([column.nominal for column in self.columns], np.bool_)
+        self.ensemble.learn(values, labels, nominal)
+        self.learned += np.bincount(labels, minlength=self.classes)
+        self.version += 1
+
+    def _admit_columns(self, tables: list[Table], rows: int) -> None:
+        """Columns join in an order that depends on the block alone, not on how it was batched."""
+        present: Counter[Column] = Counter()
+        for table in tables:
+            counts = len(table) - np.isnan(table.values).sum(axis=0)
+            present.update(dict(zip(table.columns, counts.tolist(), strict=True)))
+        # A field seen once teaches nothing, and one-off names would soon use up the room.
+        new = [c for c in present.keys() - self.columns if present[c] >= min(2, rows)]
+        new.sort(key=lambda column: (-present[column], column))
+        self.columns += in_order(new[: MAX_COLUMNS - len(self.columns)])
+        self.usual_columns = tuple(c for c in self.columns if 2 * present[c] > rows)
+
+    def change(self, settings: LearnerSettings, fields: Fields) -> None:
+        """Go on under other settings, or say which of them a trained model cannot take."""
+        for name in FIXED_SETTINGS:
+            if getattr(settings, name) != getattr(self.settings, name):
+                raise UserError(f"{name} cannot change on a trained model; start a new one")
+        stored = set(self.columns).union(*(table.columns for table in self.gathered))
+        if excluded := [column for column in stored if not fields.is_feature(column.name)]:
+            raise UserError(
+                "--drop and --features cannot exclude what the model already stores "
+                f"({list_names(excluded)}); start a new model under another --name"
+            )
+        was_nominal = self.fields.is_nominal
+        if recast := [c for c in stored if fields.is_nominal(c.name) != was_nominal(c.name)]:
+            raise UserError(
+                f"--nominal cannot change for what the model stores ({list_names(recast)}); "
+                "leave it as it was, or start a new model under another --name"
+            )
+        if settings != self.settings:
+            self.ensemble = Ensemble.from_state(settings, self.classes, self.ensemble.state())
+        self.settings, self.fields = settings, fields
+
+    def state(self) -> ModelState:
+        return ModelState(
+            self.settings,
+            self.fields,
+            self.version,
+            self.learned.tolist(),
+            self.columns,
+            self.usual_columns,
+            join(self.gathered),
+            self.ensemble.state(),
+        )
+
+    @classmethod
+    def from_state(cls, state: ModelState) -> "Model":
+        model = cls(state.settings, state.fields)
+        model.ensemble = Ensemble.from_state(state.settings, model.classes, state.ensemble)
+        if (
+            len(state.learned) != model.classes
+            or [column.nominal for column in state.columns] != state.ensemble["nominal"].tolist()
+            or any(((t.labels < 0) | (t.labels >= model.classes)).any() for t in state.gathered)
+        ):
+            raise SnapshotError("it is damaged (its parts do not belong together)")
+        model.version = state.version
+        model.learned[:] = state.learned
+        model.columns, model.usual_columns = state.columns, state.usual_columns
+        for table in state.gathered:
+            model.gather(table)
+        return model
+
+
+AnySnapshot = TypeVar("AnySnapshot", bound=Snapshot)
+
+
+def read_model_file(
+    path: str | os.PathLike[str], kind: type[AnySnapshot]
+) -> tuple[Model, AnySnapshot]:
+    try:
+        snapshot = unpack(Path(path).read_bytes(), kind)
+        return Model.from_state(snapshot.model), snapshot
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+    except SnapshotError as error:
+        raise SnapshotError(f"cannot open {path}: {error}") from error

@@ -1,0 +1,152 @@
+"""Cuts labelled rows into chunks: the first 70% of each is learned, and the rest tests it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+from msgspec import Struct, field
+
+from sre.arrays import Ints
+from sre.metrics import Tally
+from sre.model import Count, Model, Scored
+from sre.table import Table
+
+TRAINING_SHARE = 0.7
+
+
+class Chunk(Struct, frozen=True):
+    """How a chunk was predicted. The tallies leave out rows that were scored while warming up."""
+
+    number: Count
+    model_version: Count
+    rows: Count
+    positives: Count
+    holdout: Tally
+    prequential: Tally
+
+    def report(self, class_names: tuple[str, ...]) -> dict[str, Any]:
+        return {
+            "chunk": self.number,
+            "model_version": self.model_version,
+            "rows": self.rows,
+            "positives": self.positives,
+            "holdout": self.holdout.metrics(class_names),
+            "prequential": self.prequential.metrics(class_names),
+        }
+
+
+class Outcomes(Struct):
+    """The labels of a chunk's rows so far, and what was said about each."""
+
+    labels: list[Ints] = field(default_factory=list)
+    scored: list[Scored] = field(default_factory=list)
+
+    def add(self, table: Table, scored: Scored) -> None:
+        self.labels.append(table.labels)
+        self.scored.append(scored)
+
+    def tally(self, classes: int) -> Tally:
+        if not self.labels:
+            nothing = np.empty(0, np.int64)
+            return Tally.of(nothing, nothing, np.empty(0), classes)
+        labels, scored = np.concatenate(self.labels), Scored.join(self.scored)
+        counted = ~scored.warming_up
+        return Tally.of(
+            labels[counted], scored.predictions[counted], scored.scores[counted], classes
+        )
+
+
+class OpenChunk(Struct):
+    """The chunk being filled. It keeps its size if the setting changes meanwhile."""
+
+    number: Count
+    size: Count
+    rows: Count = 0
+    positives: Count = 0
+    holdout: Outcomes = field(default_factory=Outcomes)
+    prequential: Outcomes = field(default_factory=Outcomes)
+
+    def __post_init__(self) -> None:
+        if self.rows >= self.size:
+            raise ValueError("the open chunk is overfull")
+
+    @property
+    def training_size(self) -> int:
+        return max(1, round(self.size * TRAINING_SHARE))
+
+    @property
+    def in_holdout(self) -> bool:
+        return self.rows >= self.training_size
+
+    @property
+    def room(self) -> int:
+        """Labelled rows until the model learns or the chunk closes."""
+        return (self.size if self.in_holdout else self.training_size) - self.rows
+
+
+class Windower:
+    """Results depend on the order of the rows alone, never on how they were batched."""
+
+    def __init__(self, model: Model, chunk: OpenChunk | None = None) -> None:
+        self.model = model
+        self.chunk = chunk or OpenChunk(1, model.settings.chunk_size)
+        self.timer: Callable[[], AbstractContextManager[Any]] = nullcontext  # wraps each learning
+
+    def feed(self, table: Table) -> tuple[Scored, list[Chunk]]:
+        """Score each row with the model as it stands when its turn comes, then observe it."""
+        labelled = table.labelled()
+        parts, closed = [], []
+        start = seen = 0
+        while start < len(table):
+            seen += self._rows_until_learning()
+            stop = labelled[seen - 1] + 1 if seen <= len(labelled) else len(table)
+            piece = table[start:stop]
+            parts.append(self.model.score(piece))
+            closed += self.observe(*examples_of(piece, parts[-1]))
+            start = stop
+        return Scored.join(parts), closed
+
+    def observe(self, examples: Table, published: Scored) -> list[Chunk]:
+        """Take labelled rows that are already scored, and return the chunks that they close."""
+        closed = []
+        start = 0
+        while start < len(examples):
+            rows = slice(start, start + self.chunk.room)
+            self._add(examples[rows], published[rows])
+            if self.chunk.rows == self.chunk.training_size:
+                with self.timer():
+                    self.model.learn()
+            if self.chunk.rows == self.chunk.size:
+                closed.append(self.chunk_so_far())
+                self.chunk = OpenChunk(self.chunk.number + 1, self.model.settings.chunk_size)
+            start = rows.stop
+        return closed
+
+    def chunk_so_far(self) -> Chunk:
+        chunk, classes = self.chunk, self.model.classes
+        tallies = chunk.holdout.tally(classes), chunk.prequential.tally(classes)
+        return Chunk(chunk.number, self.model.version, chunk.rows, chunk.positives, *tallies)
+
+    def _rows_until_learning(self) -> int:
+        if not self.chunk.in_holdout:
+            return self.chunk.room
+        return self.chunk.room + OpenChunk(0, self.model.settings.chunk_size).room
+
+    def _add(self, examples: Table, published: Scored) -> None:
+        chunk = self.chunk
+        chunk.prequential.add(examples, published)
+        if chunk.in_holdout:
+            # Another worker may have scored these rows with an older model.
+            current = (published.versions == self.model.version).all()
+            chunk.holdout.add(examples, published if current else self.model.score(examples))
+        if not (chunk.in_holdout and self.model.settings.preset == "paper"):
+            self.model.gather(examples)
+        chunk.rows += len(examples)
+        chunk.positives += int(np.count_nonzero(examples.labels))
+
+
+def examples_of(table: Table, scored: Scored) -> tuple[Table, Scored]:
+    """The labelled rows, and what was said about them."""
+    labelled = table.labelled()
+    return (table, scored) if len(labelled) == len(table) else (table[labelled], scored[labelled])
