@@ -1,0 +1,53 @@
+"""Replays events onto a Kafka topic."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from confluent_kafka import KafkaError, Message, Producer
+
+from producers.formats import Format
+from sre.errors import UserError
+
+_TICK_SECONDS = 0.005
+
+
+def paced(batches: Iterable[list[Any]], rate: float | None) -> Iterator[list[Any]]:
+    """The same events in small slices, each held back until its time at `rate` a second."""
+    if rate is None:
+        yield from batches
+        return
+    step = max(1, round(rate * _TICK_SECONDS))
+    due = time.monotonic()
+    for batch in batches:
+        for start in range(0, len(batch), step):
+            # After a stall, catch up by a second's worth at most.
+            due = max(due, time.monotonic() - 1)
+            time.sleep(max(0, due - time.monotonic()))
+            events = batch[start : start + step]
+            due += len(events) / rate
+            yield events
+
+
+def replay(producer: Producer, topic: str, format: Format, batches: Iterable[list[Any]]) -> int:
+    """Send each event under its id, wait until the broker has them all, and return their count."""
+
+    def check(error: KafkaError | None, _: Message) -> None:
+        if error is not None:
+            raise UserError(f"cannot write to {topic}: {error.str()}")
+
+    encode, produce = format.encode, producer.produce
+    sent = 0
+    for events in batches:
+        for event in events:
+            value, key = encode(event), str(event.id)
+            while True:
+                try:
+                    produce(topic, value, key, -1, check)
+                    break
+                except BufferError:
+                    producer.poll(0.01)
+        producer.poll(0)
+        sent += len(events)
+    producer.flush()
+    return sent

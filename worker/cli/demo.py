@@ -1,0 +1,28 @@
+"""`sre demo`."""
+
+import logging
+
+import click
+
+from worker.cli.console import start_logging
+from worker.cli.options import Command, option
+
+
+@click.command(cls=Command)
+@click.argument("stream", default="domain1")
+@option(
+    "--rows",
+    type=click.IntRange(1),
+    default=400_000,
+    help="How many events. The stream keeps all of its drifts.",
+)
+def demo(stream: str, rows: int) -> None:
+    """Watch a worker learn a drifting stream, on an embedded broker. It needs no Kafka.
+
+    STREAM is one of sea_s, sea_g, sea_sr, hyper, rbf_gr, domain1 (the default) and domain2.
+    """
+    from worker.demo.run import run_demo
+
+    # The embedded broker cannot trim topics, and the worker would say so.
+    start_logging(logging.ERROR)
+    run_demo(stream, rows)

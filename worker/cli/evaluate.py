@@ -1,0 +1,88 @@
+"""`sre evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from worker.cli import options
+from worker.cli.console import percent, print_table, start_logging, with_progress
+from worker.cli.options import Command, option
+from worker.cli.sources import source_options
+
+TITLES = {
+    "g_mean": "G-mean",
+    "f1": "F1",
+    "auc": "AUC",
+    "average_precision": "Average precision",
+    "precision": "Precision",
+    "recall_minority": "Recall, minority",
+    "recall_majority": "Recall, majority",
+    "accuracy": "Accuracy",
+}
+
+
+@click.command(cls=Command)
+@click.argument("source")
+@option(
+    "--protocol",
+    type=click.Choice(["prequential", "holdout"]),
+    default="prequential",
+    help="Measure every row before it is learned, or each chunk's last 30%, as the paper does.",
+)
+@source_options
+@option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
+@option(
+    "--save",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the trained model to this file.",
+)
+@options.config
+@options.features
+@options.learner
+def evaluate(source: str, **values: Any) -> None:
+    """Backtest the learner on a stream, without Kafka. It scores as the worker would.
+
+    SOURCE is one of sea_s, sea_g, sea_sr, hyper, rbf_gr, domain1 and domain2. --seed seeds both
+    the stream and the learner.
+    """
+    from producers.sources import open_source
+    from sre import evaluation
+    from sre.ensemble import compile_kernels
+    from sre.model import Model, Snapshot
+    from sre.snapshot import pack, write_file
+
+    start_logging()
+    model = Model.from_options(options.model_options(values))
+    opened = open_source(source, values["rows"], model.settings.seed, values["minority_share"])
+    if values["save"] and not values["save"].resolve().parent.is_dir():
+        raise click.BadParameter(
+            f"there is no folder {values['save'].parent}.", param_hint="--save"
+        )
+    compile_kernels()
+    tables = with_progress(opened.tables(model.fields), source, opened.rows)
+    result = {"source": source, "learner": "sre", "preset": model.settings.preset}
+    result |= evaluation.evaluate(model, tables, values["protocol"])
+    if values["save"]:
+        write_file(values["save"], pack(Snapshot(model=model.state())))
+    if values["as_json"]:
+        click.echo(json.dumps(result))
+    else:
+        _print(result)
+
+
+def _print(result: dict[str, Any]) -> None:
+    title = (
+        "{source}, {preset} preset, {protocol}: "
+        "{rows:,} rows, {positives:,} positive, {rows_per_second:,.0f} rows a second"
+    )
+    rows = [
+        (name, percent(result[key]), percent(result["chunk_mean"][key]))
+        for key, name in TITLES.items()
+    ]
+    rows += [
+        (f"Recall, {name}", percent(recall), "")
+        for name, recall in result.get("recall", {}).items()
+    ]
+    print_table(title.format_map(result), ["Metric", "Pooled", "Mean over chunks"], rows)

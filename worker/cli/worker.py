@@ -1,0 +1,148 @@
+"""`sre worker`."""
+
+import gc
+import logging
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from datetime import UTC, datetime
+from threading import Event
+from typing import Any
+
+import click
+
+from worker.cli import options
+from worker.cli.connection import cluster_options, connected
+from worker.cli.console import start_logging
+from worker.cli.options import KAFKA, RECORDS, Command, option
+from worker.cli.sources import chosen_format, format_options
+from worker.settings import Application, StartFrom, WorkerSettings
+
+log = logging.getLogger("sre")
+
+STOP_SECONDS = 4.0
+
+
+def _start_from(_: click.Context, __: click.Parameter, text: str | None) -> StartFrom | None:
+    if text is None:
+        return None
+    if text in ("earliest", "latest"):
+        return "earliest" if text == "earliest" else "latest"
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter(
+            "use earliest, latest or a time such as 2026-05-01T12:00Z."
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+worker_options = options.together(
+    option("-t", "--topic", required=True, metavar="TOPIC", help="The topic of events."),
+    cluster_options,
+    options.name,
+    format_options,
+    option("--until-end", is_flag=True, help="Exit once what is on the topic now is committed."),
+    option("--no-learn", is_flag=True, help="Only score, with the stored model."),
+    option(
+        "--metrics-host",
+        default="127.0.0.1",
+        metavar="HOST",
+        help="Where Prometheus metrics are served.",
+    ),
+    option(
+        "--metrics-port",
+        type=click.IntRange(0, 65535),
+        default=9464,
+        metavar="PORT",
+        help="0 turns it off.",
+    ),
+    options.config,
+    option(
+        "--id-field",
+        section=RECORDS,
+        metavar="FIELD",
+        help="Copied to the prediction.  [default: id]",
+    ),
+    option(
+        "--label-field",
+        section=RECORDS,
+        metavar="FIELD",
+        help="Events without it are only scored.  [default: label]",
+    ),
+    options.labels,
+    options.features,
+    option(
+        "--dead-letter-payload",
+        is_flag=True,
+        section=RECORDS,
+        help="Copy unusable records into their dead letters, dropped fields and all.",
+    ),
+    options.learner,
+    option(
+        "--start-from",
+        callback=_start_from,
+        section=KAFKA,
+        metavar="earliest|latest|TIME",
+        help="Where a new application begins. TIME is ISO 8601, in UTC unless it says otherwise.  "
+        "[default: earliest]",
+    ),
+)
+
+
+def worker_settings(values: dict[str, Any]) -> WorkerSettings:
+    return WorkerSettings(
+        topic=values["topic"],
+        application=Application.named(values["name"], values["topic"]),
+        format=chosen_format(values),
+        model_options=options.model_options(values),
+        learn=not values["no_learn"],
+        dead_letter_payload=values["dead_letter_payload"],
+        start_from=values["start_from"],
+        until_end=values["until_end"],
+    )
+
+
+@click.command(cls=Command)
+@worker_options
+def worker(**values: Any) -> None:
+    """Score every event on a topic, and learn from the labelled ones.
+
+    A restart resumes exactly where the last commit ended. Options for records and the learner that
+    are left out keep the stored model's values.
+    """
+    start_logging()
+    _until_signalled(lambda stop: _work(values, stop))
+
+
+def _work(values: dict[str, Any], stop: Event) -> None:
+    from worker.kafka.service import Service
+    from worker.kafka.topics import ensure_topics, plan_topics, require_topic
+    from worker.monitoring import Monitor
+
+    settings = worker_settings(values)
+    monitor = Monitor()
+    if values["metrics_port"]:
+        monitor.serve(values["metrics_host"], values["metrics_port"])
+    with connected(values) as cluster:
+        partitions = require_topic(cluster, settings.topic)
+        ensure_topics(cluster, plan_topics(settings.application, partitions))
+        # Each batch makes thousands of short-lived objects, none of them in a cycle.
+        gc.set_threshold(100_000)
+        Service(cluster, settings, monitor).run(stop)
+
+
+def _until_signalled(work: Callable[[Event], None]) -> None:
+    """Work on another thread, since Python hears no signal while it waits for a broker."""
+    stop = Event()
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: stop.set())
+    with ThreadPoolExecutor(1) as executor:
+        result = executor.submit(work, stop)
+        while not result.done() and not stop.is_set():
+            wait([result], 0.1)
+        if wait([result], STOP_SECONDS).not_done:
+            log.warning("stopping without a last commit; the next start redoes that work")
+            os._exit(0)
+        result.result()

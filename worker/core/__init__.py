@@ -1,0 +1,1 @@
+"""The worker without I/O: records go in, and what to commit comes out."""

@@ -1,0 +1,100 @@
+"""Writing in Kafka transactions."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import repeat
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+
+from sre.errors import UserError
+from worker.kafka.cluster import REQUEST_SECONDS, Cluster, Retry
+from worker.kafka.store import offset_of, split
+
+
+class Receipt:
+    """Learns the offsets of the records that it is given to, as they are delivered."""
+
+    def __init__(self) -> None:
+        self.offsets: list[int] = []
+
+    def __call__(self, error: KafkaError | None, message: Message) -> None:
+        if error is None:
+            self.offsets.append(offset_of(message))
+
+
+class Writer:
+    """A transactional producer. After any error it must be closed, not used again.
+
+    The next writer with the same id fences this one and settles its open transaction, so a commit
+    whose outcome is unknown needs no handling here.
+    """
+
+    def __init__(self, cluster: Cluster, transactional_id: str) -> None:
+        self._producer = cluster.producer(transactional_id)
+        self._producer.init_transactions(REQUEST_SECONDS)
+        self._open = False
+
+    def begin(self) -> None:
+        self._producer.begin_transaction()
+        self._open = True
+
+    def send(
+        self,
+        topic: str,
+        values: Iterable[bytes],
+        keys: Iterable[bytes | None] = repeat(None),
+        partitions: Iterable[int] = repeat(0),
+    ) -> None:
+        produce = self._producer.produce
+        for value, key, partition in zip(values, keys, partitions, strict=False):
+            try:
+                produce(topic, value, key, partition)
+            except BufferError:
+                self._send_when_room(topic, value, key, partition)
+
+    def send_tracked(self, topic: str, values: Iterable[bytes]) -> Receipt:
+        receipt = Receipt()
+        for value in values:
+            self._send_when_room(topic, value, None, 0, on_delivery=receipt)
+        return receipt
+
+    def send_snapshot(self, topic: str, partition: int, data: bytes) -> Receipt:
+        receipt = Receipt()
+        now = int(time.time() * 1000)  # the same on every part, so trimming by age keeps it whole
+        for key, part in split(data):
+            self._send_when_room(topic, part, key, partition, on_delivery=receipt, timestamp=now)
+        return receipt
+
+    def flush(self) -> None:
+        if self._producer.flush(REQUEST_SECONDS):
+            raise Retry("the broker is not taking records")
+
+    def send_offsets(self, offsets: list[TopicPartition], membership: Any) -> None:
+        self._producer.send_offsets_to_transaction(offsets, membership, REQUEST_SECONDS)
+
+    def commit(self) -> None:
+        self._producer.commit_transaction()
+        self._open = False
+
+    def close(self) -> None:
+        if self._open:
+            self._open = False
+            with suppress(KafkaException):  # failing that, it is fenced or it times out
+                self._producer.abort_transaction(1)
+            self._producer.purge(blocking=False)
+            self._producer.poll(0)
+
+    def _send_when_room(self, *record: Any, **options: Any) -> None:
+        try:
+            self._producer.produce(*record, **options)
+        except BufferError:
+            self.flush()
+            try:
+                self._producer.produce(*record, **options)
+            except BufferError:
+                raise UserError(
+                    "one record is larger than the producer's queue; "
+                    "raise -X queue.buffering.max.kbytes"
+                ) from None
