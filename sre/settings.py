@@ -1,12 +1,61 @@
 """The learner's settings. Importing them is quick: the command line reads its defaults here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any
+
+from sre.errors import UserError
 
 PRESETS = ("default", "paper")
+
+# A trained model keeps these for life. The others take effect from its next block.
+FIXED_SETTINGS = ("preset", "ensemble_size")
+
+
+def _number(default: float, low: float, high: float, help: str) -> Any:
+    return field(default=default, metadata={"help": help, "range": (low, high)})
 
 
 @dataclass(frozen=True)
 class LearnerSettings:
-    preset: str = "default"
-    chunk_size: int = 1000
-    seed: int = 0
+    """The defaults are the paper's, and MOA's for the trees.
+
+    >>> LearnerSettings(ensemble_size=0)
+    Traceback (most recent call last):
+    sre.errors.UserError: ensemble_size is 0: use a whole number from 1 to 200
+    """
+
+    preset: str = field(default="default", metadata={"help": "Which learner to run."})
+    chunk_size: int = _number(1000, 1, 1_000_000, "Labelled rows in a chunk (d).")
+    seed: int = _number(0, 0, 2**63 - 1, "Seed of the learner's random choices.")
+    ensemble_size: int = _number(10, 1, 200, "Trees in the ensemble (c).")
+    memory_blocks: int = _number(30, 0, 10_000, "Past blocks whose rare examples are kept (w).")
+    balance_ratio: float = _number(0.5, 0, 1, "Rare examples per common one after resampling (f).")
+    shortlist_ratio: float = _number(0.8, 0, 10, "The same ratio for the similar shortlist (f').")
+    neighbours: int = _number(5, 1, 100, "Neighbours that tell noise and borderline examples (k).")
+    example_weight: float = _number(4.0, 0.01, 1000, "Mean weight of an example in a tree.")
+    grace_period: int = _number(200, 1, 10**9, "Weight a leaf learns between attempts to split.")
+    split_confidence: float = _number(1e-7, 1e-100, 1, "Allowed chance of a wrong split (delta).")
+    tie_threshold: float = _number(0.05, 0, 1, "Hoeffding bound below which a tie is broken.")
+    max_leaves: int = _number(1000, 1, 100_000, "Most leaves in a tree; wide data gets fewer.")
+
+    def __post_init__(self) -> None:
+        if self.preset not in PRESETS:
+            raise UserError(f"preset is {self.preset!r}: use one of {', '.join(PRESETS)}")
+        for setting in fields(self):
+            if "range" not in setting.metadata:
+                continue
+            value = getattr(self, setting.name)
+            low, high = setting.metadata["range"]
+            whole = setting.type is int
+            is_number = isinstance(value, Integral if whole else Real) and type(value) is not bool
+            if not (is_number and low <= value <= high):
+                kind = "a whole number" if whole else "a number"
+                raise UserError(f"{setting.name} is {value!r}: use {kind} from {low} to {high}")
+            # NumPy's scalars, or an int for a float, would compile the kernels again.
+            object.__setattr__(self, setting.name, int(value) if whole else float(value))
+        if self.shortlist_ratio < self.balance_ratio:
+            raise UserError(
+                f"shortlist_ratio is {self.shortlist_ratio}: "
+                f"raise it to at least balance_ratio, {self.balance_ratio}"
+            )

@@ -1,0 +1,105 @@
+"""From raw columns to the tame numbers that trees and distances work on."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sre.arrays import Flags, Floats, Ints
+from sre.categories import Categories
+from sre.jit import kernel
+from sre.lanes import NARROW, padded
+from sre.stored import State, read
+
+LIMIT = 1e100  # Squares of values up to this can be summed for ever.
+GROUPS = 16  # A block's usual range is the median of the ranges of this many parts of it,
+REACH = 10  # and values are pulled in to this many times that range beyond it.
+
+
+class Columns:
+    """Fences in wild numbers, and turns each category into numbers. Missing stays NaN."""
+
+    def __init__(self, classes: int) -> None:
+        self._categories = Categories(classes)
+        self._fences: Floats = np.empty((2, 0))
+        self._lay_out(np.empty(0, np.bool_))
+
+    def adapt(self, X: Floats, nominal: Flags) -> None:
+        """Take in new columns, and set the fences around a block. Uses no labels."""
+        known = len(self._nominal)
+        if X.shape[1] != len(nominal) or not np.array_equal(nominal[:known], self._nominal):
+            raise ValueError("columns can be added, but not removed or changed in kind")
+        if len(nominal) > known:
+            self._lay_out(nominal.copy())
+            self._categories.widen(len(self._sources))
+        extremes = np.full((2, GROUPS, X.shape[1]), np.inf)
+        _group_extremes(X, extremes)
+        extremes.sort(axis=1)
+        self._fences = np.empty((2, X.shape[1]))
+        _set_fences(extremes, self._fences)
+
+    def encode(self, X: Floats) -> Floats:
+        """Rows of `width` numbers, padded with NaN to whole lanes."""
+        if X.shape[1] != len(self._nominal):
+            raise ValueError(f"rows have {X.shape[1]} columns, not {len(self._nominal)}")
+        out = np.empty((len(X), padded(self.width, NARROW)))
+        _fence_in(X, self._fences, self._starts, self.width, out)
+        if len(self._sources):
+            self._categories.encode(X, self._sources, self._targets, out)
+        return out
+
+    def learn(self, X: Floats, y: Ints) -> None:
+        """Count a block's categories. Encode it first, or its labels leak into its features."""
+        if len(self._sources):
+            self._categories.learn(X, y, self._sources)
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        own = {"nominal": self._nominal.copy(), "fences": self._fences.copy()}
+        return own | self._categories.state()
+
+    def restore(self, state: State) -> None:
+        self._lay_out(read(state, "nominal", np.bool_, (None,)))
+        shape = (2, len(self._nominal))
+        self._fences = read(state, "fences", np.float64, shape, (-np.inf, np.inf))
+        self._categories.restore(state, len(self._sources))
+
+    def _lay_out(self, nominal: Flags) -> None:
+        widths = np.where(nominal, self._categories.outputs, 1)
+        self.width = int(widths.sum())
+        self._nominal, self._starts = nominal, np.cumsum(widths) - widths
+        self._sources = np.flatnonzero(nominal)
+        self._targets = self._starts[self._sources]
+
+
+@kernel
+def _group_extremes(X: Floats, extremes: Floats) -> None:
+    """For each group of rows, the least of each column and the least of its negative."""
+    for row in range(len(X)):
+        lows, highs = extremes[0, row % GROUPS], extremes[1, row % GROUPS]
+        for column in range(X.shape[1]):
+            value = X[row, column]
+            usable = abs(value) <= LIMIT
+            lows[column] = min(lows[column], value if usable else math.inf)
+            highs[column] = min(highs[column], -value if usable else math.inf)
+
+
+@kernel
+def _set_fences(extremes: Floats, fences: Floats) -> None:
+    for column in range(fences.shape[1]):
+        low, high = extremes[0, GROUPS // 2, column], -extremes[1, GROUPS // 2, column]
+        # In a column that is nearly constant or empty, the exceptions may be the signal.
+        fences[0, column] = low - REACH * (high - low) if low < high else -math.inf
+        fences[1, column] = high + REACH * (high - low) if low < high else math.inf
+
+
+@kernel
+def _fence_in(X: Floats, fences: Floats, starts: Ints, width: int, out: Floats) -> None:
+    for row in range(len(X)):
+        for column in range(X.shape[1]):
+            value = X[row, column]
+            value = fences[0, column] if value < fences[0, column] else value
+            value = fences[1, column] if value > fences[1, column] else value
+            out[row, np.uint64(starts[column])] = value if abs(value) <= LIMIT else math.nan
+        for column in range(width, out.shape[1]):
+            out[row, column] = math.nan

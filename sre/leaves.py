@@ -1,0 +1,151 @@
+"""What a tree's leaves know: a Gaussian for each class and feature, and naive Bayes over them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sre.arrays import Floats
+from sre.jit import inlined
+from sre.lanes import NARROW, greater, lesser, load, log, repeat, store, total, where
+
+NODE = np.dtype(
+    [
+        ("threshold", np.float64),  # Greater values go right. Infinite in a leaf.
+        ("waiting", np.float64),  # Weight learned since the last attempt to split.
+        ("bayes_lead", np.float64),  # Weight that naive Bayes got right, less the majority rule's.
+        ("left", np.uint32),  # The right child follows the left. A leaf points to itself.
+        ("feature", np.uint16),
+        ("missing_right", np.bool_),
+        ("stale", np.bool_),  # Has learned since its naive Bayes terms were worked out.
+    ]
+)
+WEIGHT, MEAN, SQUARES, LOW, HIGH = range(5)
+CENTRE, PRECISION, LOG_WIDTH = range(3)
+
+
+class Trees(NamedTuple):
+    """Every array is indexed by node first, and each tree owns an equal run of nodes."""
+
+    nodes: NDArray[np.void]
+    counts: Floats  # [node, class]: weight learned here, plus that inherited from the parent.
+    seen: Floats  # [node, class]: weight learned here.
+    moments: Floats  # [node, class, WEIGHT..HIGH, feature], over the values that were present.
+    bayes: Floats  # [node, class, CENTRE..LOG_WIDTH, feature], derived from the moments.
+    log_prior: Floats  # [node, class], derived from the counts.
+
+
+@inlined
+def observe(trees: Trees, leaf: int, X: Floats, row: int, label: int, weight: float) -> None:
+    """Add a row to a leaf, by West's weighted form of Welford's update."""
+    moments = trees.moments
+    trees.counts[leaf, label] += weight
+    trees.seen[leaf, label] += weight
+    for at in range(0, X.shape[1], NARROW):
+        value = load(X, (row, at))
+        present = value == value
+        before = load(moments, (leaf, label, WEIGHT, at))
+        mean = load(moments, (leaf, label, MEAN, at))
+        share = weight / (before + weight)
+        step = where(present, value - mean, 0.0)
+        squares = load(moments, (leaf, label, SQUARES, at)) + before * share * step * step
+        low = lesser(value, load(moments, (leaf, label, LOW, at)))
+        high = greater(value, load(moments, (leaf, label, HIGH, at)))
+        store(moments, (leaf, label, WEIGHT, at), where(present, before + weight, before))
+        store(moments, (leaf, label, MEAN, at), mean + share * step)
+        store(moments, (leaf, label, SQUARES, at), squares)
+        store(moments, (leaf, label, LOW, at), low)
+        store(moments, (leaf, label, HIGH, at), high)
+
+
+@inlined
+def refresh(trees: Trees, leaf: int) -> None:
+    """Work out a leaf's naive Bayes terms, so that using them takes no division or logarithm.
+
+    A class whose values are all equal, or absent, borrows from the classes taken together.
+    """
+    moments, classes = trees.moments, trees.counts.shape[1]
+    for at in range(0, moments.shape[3], NARROW):
+        pooled_weight = pooled_mean = pooled_squares = repeat(0.0)
+        for label in range(classes):
+            weight = load(moments, (leaf, label, WEIGHT, at))
+            step = load(moments, (leaf, label, MEAN, at)) - pooled_mean
+            share = weight / greater(pooled_weight + weight, 1e-300)
+            pooled_squares += load(moments, (leaf, label, SQUARES, at))
+            pooled_squares += pooled_weight * share * step * step
+            pooled_mean += share * step
+            pooled_weight += weight
+        pooled = pooled_squares / pooled_weight
+        varies = 1e-280 < pooled  # noqa: SIM300
+        for label in range(classes):
+            weight = load(moments, (leaf, label, WEIGHT, at))
+            own = load(moments, (leaf, label, SQUARES, at)) / weight
+            variance = where(pooled * 1e-12 < own, own, pooled)
+            centre = where(weight == 0.0, pooled_mean, load(moments, (leaf, label, MEAN, at)))
+            store(trees.bayes, (leaf, label, CENTRE, at), centre)
+            store(trees.bayes, (leaf, label, PRECISION, at), where(varies, 0.5 / variance, 0.0))
+            store(trees.bayes, (leaf, label, LOG_WIDTH, at), where(varies, log(variance) * 0.5, 0))
+    learned = 0.0
+    for label in range(classes):
+        learned += trees.seen[leaf, label]
+    for label in range(classes):
+        possible = trees.seen[leaf, label] > 0 or learned == 0
+        count = trees.counts[leaf, label]
+        trees.log_prior[leaf, label] = math.log(count) if possible and count > 0 else -math.inf
+    trees.nodes[leaf]["stale"] = False
+
+
+@inlined
+def log_joint(trees: Trees, leaf: int, X: Floats, row: int, label: int) -> float:
+    """Naive Bayes' log-probability of a row and a class, up to a constant. Skips missing values."""
+    surprise = repeat(0.0)
+    for at in range(0, X.shape[1], NARROW):
+        step = load(X, (row, at)) - load(trees.bayes, (leaf, label, CENTRE, at))
+        term = step * step * load(trees.bayes, (leaf, label, PRECISION, at))
+        term += load(trees.bayes, (leaf, label, LOG_WIDTH, at))
+        surprise += where(term == term, term, 0.0)
+    return float(trees.log_prior[leaf, label] - total(surprise))
+
+
+@inlined
+def judge(trees: Trees, leaf: int, X: Floats, row: int, label: int, weight: float) -> None:
+    """Credit whichever of naive Bayes and the majority rule gets a row right."""
+    bayes = majority = 0
+    best = most = -math.inf
+    for other in range(trees.counts.shape[1]):
+        score, count = log_joint(trees, leaf, X, row, other), trees.counts[leaf, other]
+        bayes = other if score > best else bayes
+        majority = other if count > most else majority
+        best, most = max(best, score), max(most, count)
+    trees.nodes[leaf]["bayes_lead"] += weight * (int(bayes == label) - int(majority == label))
+
+
+@inlined
+def predict(trees: Trees, leaf: int, X: Floats, row: int, out: Floats) -> int:
+    """Write class probabilities by the rule that has done better here; return the likeliest."""
+    classes = len(out)
+    best, winner = -math.inf, 0
+    if trees.nodes[leaf]["bayes_lead"] >= 0:
+        for label in range(classes):
+            score = out[label] = log_joint(trees, leaf, X, row, label)
+            winner = label if score > best else winner
+            best = max(best, score)
+    mass = 0.0
+    if best > -math.inf:
+        out[winner] = out[classes - 1]  # Leaves the others in front: the winner needs no exp.
+        for label in range(classes - 1):
+            out[label] = math.exp(max(out[label] - best, -700.0))
+            mass += out[label]
+        out[classes - 1] = out[winner]
+        out[winner] = 1.0
+        mass += 1.0
+    else:
+        for label in range(classes):
+            count = out[label] = trees.counts[leaf, label] + 1e-300
+            winner = label if count > best else winner
+            best = max(best, count)
+            mass += count
+    for label in range(classes):
+        out[label] /= mass
+    return winner
