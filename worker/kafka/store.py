@@ -19,6 +19,12 @@ log = logging.getLogger("sre")
 PART_BYTES = 500_000
 # Long enough for a dead worker's open transaction to time out and be swept.
 _STALL_SECONDS = 30
+# What a broker says of a topic that was created a moment ago.
+_NO_LEADER_YET = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+)
 
 
 class Shelf(IntEnum):
@@ -92,8 +98,15 @@ class Store:
         self.reader.close()
 
     def bounds(self, topic: str, partition: int = 0) -> tuple[int, int]:
-        first = self.cluster.first_offsets(topic, [partition])[partition]
-        return first, self.cluster.end_offsets(topic, [partition])[partition]
+        deadline = time.monotonic() + REQUEST_SECONDS
+        while True:
+            try:
+                first = self.cluster.first_offsets(topic, [partition])[partition]
+                return first, self.cluster.end_offsets(topic, [partition])[partition]
+            except KafkaException as fault:
+                if fault.args[0].code() not in _NO_LEADER_YET or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
 
     def read(self, topic: str, partition: int, start: int, end: int) -> Iterator[Message]:
         """The committed records in a range, once every transaction in it has ended."""
