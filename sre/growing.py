@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sre.arrays import Floats, Ints
 from sre.jit import inlined, kernel
-from sre.leaves import HIGH, LOW, Trees, judge, observe, predict, refresh
+from sre.leaves import HIGH, LOW, Trees, judge, observe, predict, refresh, softmax
 from sre.splits import Growth, try_split
 
 Indices = NDArray[np.uint32]  # Unsigned, so that numba does not test for negative ones.
@@ -63,7 +63,8 @@ def predict_rows(
                 still = np.uint32(still + (trees.nodes[index]["left"] != index))
             count = int(still)
         for row in range(len(X)):
-            votes[tree, row] = predict(trees, at[row], X, row, out[tree, row])
+            votes[tree, row] = predict(trees, at[row], X, row, out[tree])
+        softmax(out[tree])
 
 
 @kernel
@@ -92,12 +93,12 @@ def learn_rows(
         node["waiting"] += weight
         if node["waiting"] >= growth.grace_period:
             node["waiting"] = 0.0
-            changed, changed_stop = np.int64(leaf), np.int64(leaf) + 1
-            if free + 2 <= stop and try_split(trees, changed, free, growth):
+            if free + 2 <= stop and try_split(trees, leaf, free, growth):
                 clear_leaf(trees, free)
                 clear_leaf(trees, free + 1)
-                changed, changed_stop = np.int64(free), np.int64(free + 2)
+                refresh_leaves(trees, free, free + 2)
                 free += 2
-            refresh_leaves(trees, int(changed), int(changed_stop))
+            else:
+                refresh_leaves(trees, np.int64(leaf), leaf + 1)  # type: ignore[arg-type]
     refresh_leaves(trees, root, free)
     return free

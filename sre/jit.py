@@ -38,6 +38,6 @@ def _fingerprint(function: Callable[..., Any]) -> int:
     """
     here = Path(__file__)
     files = (here, here.with_name("lanes.py"), Path(function.__code__.co_filename))
-    used = (function.__globals__.get(name) for name in function.__code__.co_names)
+    used = (function.__globals__.get(name, name) for name in function.__code__.co_names)
     callees = "".join(callee.__qualname__ for callee in used if hasattr(callee, "py_func"))
     return zlib.crc32(b"".join(file.read_bytes() for file in files) + callees.encode())

@@ -68,8 +68,9 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     parts = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
     index = [context.cast(builder, part, part_kind, types.intp) for part, part_kind in parts]
     vector = _Vector(kind.dtype)
-    last = [*index[:-1], builder.add(index[-1], index[-1].type(vector.count - 1))]
-    cgutils.get_item_pointer(context, builder, kind, array, last, boundscheck=True)
+    if context.enable_boundscheck:
+        last = [*index[:-1], builder.add(index[-1], index[-1].type(vector.count - 1))]
+        cgutils.get_item_pointer(context, builder, kind, array, last, boundscheck=True)
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
     return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
 
@@ -146,6 +147,15 @@ def _mantissa(_: Any, lanes: Any) -> Any:
     return _operation(lanes, (lanes,), emit)
 
 
+@intrinsic
+def _low_bits_as_exponent(_: Any, lanes: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        whole = ir.VectorType(ir.IntType(64), NARROW)
+        return builder.bitcast(builder.shl(builder.bitcast(value, whole), whole(52)), value.type)
+
+    return _operation(lanes, (lanes,), emit)
+
+
 def _define(symbols: list[Any], emit: Callable[..., Any], compares: bool = False) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -168,6 +178,7 @@ _define([operator.sub, operator.isub], lambda builder, a, b: builder.fsub(a, b, 
 _define([operator.mul, operator.imul], lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _define([operator.truediv], ir.IRBuilder.fdiv)
 _define([operator.lt], lambda builder, a, b: builder.fcmp_ordered("<", a, b), compares=True)
+_define([operator.gt], lambda builder, a, b: builder.fcmp_ordered(">", a, b), compares=True)
 _define([operator.le], lambda builder, a, b: builder.fcmp_ordered("<=", a, b), compares=True)
 _define([operator.eq], lambda builder, a, b: builder.fcmp_ordered("==", a, b), compares=True)
 
@@ -200,3 +211,14 @@ def log(lanes: Lanes) -> Lanes:
     square = ratio * ratio
     series = ratio * (2.0 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
     return (_exponent(lanes) + 0.5) * 0.6931471805599453 + series
+
+
+@inlined
+def exp(lanes: Lanes) -> Lanes:
+    """The exponential of float64 lanes up to 0, within 1e-8 of its size. Never below 1e-304."""
+    lanes = greater(lanes, -700.0)
+    shifted = lanes * 1.4426950408889634 + (2.0**52 + 1023)  # Rounds to a whole power of two.
+    x = lanes - (shifted - (2.0**52 + 1023)) * 0.6931471805599453
+    series = 1 / 24 + x * (1 / 120 + x * (1 / 720 + x * (1 / 5040)))
+    series = 1.0 + x * (1.0 + x * (1 / 2 + x * (1 / 6 + x * series)))
+    return series * _low_bits_as_exponent(shifted)

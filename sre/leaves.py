@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sre.arrays import Floats
 from sre.jit import inlined
-from sre.lanes import NARROW, greater, lesser, load, log, repeat, store, total, where
+from sre.lanes import NARROW, exp, greater, lesser, load, log, repeat, store, total, where
 
 NODE = np.dtype(
     [
@@ -23,6 +23,7 @@ NODE = np.dtype(
 )
 WEIGHT, MEAN, SQUARES, LOW, HIGH = range(5)
 CENTRE, PRECISION, LOG_WIDTH = range(3)
+UNLIKELY = 1e250  # Stands in for infinity in logits, which must stay finite to be compared.
 
 
 class Trees(NamedTuple):
@@ -33,7 +34,7 @@ class Trees(NamedTuple):
     seen: Floats  # [node, class]: weight learned here.
     moments: Floats  # [node, class, WEIGHT..HIGH, feature], over the values that were present.
     bayes: Floats  # [node, class, CENTRE..LOG_WIDTH, feature], derived from the moments.
-    log_prior: Floats  # [node, class], derived from the counts.
+    log_counts: Floats  # [node, class]
 
 
 @inlined
@@ -66,6 +67,11 @@ def refresh(trees: Trees, leaf: int) -> None:
     A class whose values are all equal, or absent, borrows from the classes taken together.
     """
     moments, classes = trees.moments, trees.counts.shape[1]
+    learned = 0.0
+    for label in range(classes):
+        learned += trees.seen[leaf, label]
+        count = trees.counts[leaf, label]
+        trees.log_counts[leaf, label] = math.log(count) if count > 0 else -2 * UNLIKELY
     for at in range(0, moments.shape[3], NARROW):
         pooled_weight = pooled_mean = pooled_squares = repeat(0.0)
         for label in range(classes):
@@ -77,7 +83,7 @@ def refresh(trees: Trees, leaf: int) -> None:
             pooled_mean += share * step
             pooled_weight += weight
         pooled = pooled_squares / pooled_weight
-        varies = 1e-280 < pooled  # noqa: SIM300
+        varies = pooled > 1e-280
         for label in range(classes):
             weight = load(moments, (leaf, label, WEIGHT, at))
             own = load(moments, (leaf, label, SQUARES, at)) / weight
@@ -85,27 +91,22 @@ def refresh(trees: Trees, leaf: int) -> None:
             centre = where(weight == 0.0, pooled_mean, load(moments, (leaf, label, MEAN, at)))
             store(trees.bayes, (leaf, label, CENTRE, at), centre)
             store(trees.bayes, (leaf, label, PRECISION, at), where(varies, 0.5 / variance, 0.0))
-            store(trees.bayes, (leaf, label, LOG_WIDTH, at), where(varies, log(variance) * 0.5, 0))
-    learned = 0.0
-    for label in range(classes):
-        learned += trees.seen[leaf, label]
-    for label in range(classes):
-        possible = trees.seen[leaf, label] > 0 or learned == 0
-        count = trees.counts[leaf, label]
-        trees.log_prior[leaf, label] = math.log(count) if possible and count > 0 else -math.inf
+            log_width = where(varies, log(variance) * 0.5, 0.0)
+            absent = learned > 0 and trees.seen[leaf, label] == 0
+            store(trees.bayes, (leaf, label, LOG_WIDTH, at), log_width + absent * UNLIKELY)
     trees.nodes[leaf]["stale"] = False
 
 
 @inlined
-def log_joint(trees: Trees, leaf: int, X: Floats, row: int, label: int) -> float:
-    """Naive Bayes' log-probability of a row and a class, up to a constant. Skips missing values."""
-    surprise = repeat(0.0)
+def surprise(trees: Trees, leaf: int, X: Floats, row: int, label: int) -> float:
+    """Minus naive Bayes' log-likelihood of a row, up to a constant. Skips missing values."""
+    sums = repeat(0.0)
     for at in range(0, X.shape[1], NARROW):
         step = load(X, (row, at)) - load(trees.bayes, (leaf, label, CENTRE, at))
         term = step * step * load(trees.bayes, (leaf, label, PRECISION, at))
         term += load(trees.bayes, (leaf, label, LOG_WIDTH, at))
-        surprise += where(term == term, term, 0.0)
-    return float(trees.log_prior[leaf, label] - total(surprise))
+        sums += where(term == term, term, 0.0)
+    return min(total(sums), UNLIKELY)
 
 
 @inlined
@@ -114,7 +115,8 @@ def judge(trees: Trees, leaf: int, X: Floats, row: int, label: int, weight: floa
     bayes = majority = 0
     best = most = -math.inf
     for other in range(trees.counts.shape[1]):
-        score, count = log_joint(trees, leaf, X, row, other), trees.counts[leaf, other]
+        score = trees.log_counts[leaf, other] - surprise(trees, leaf, X, row, other)
+        count = trees.counts[leaf, other]
         bayes = other if score > best else bayes
         majority = other if count > most else majority
         best, most = max(best, score), max(most, count)
@@ -122,30 +124,28 @@ def judge(trees: Trees, leaf: int, X: Floats, row: int, label: int, weight: floa
 
 
 @inlined
-def predict(trees: Trees, leaf: int, X: Floats, row: int, out: Floats) -> int:
-    """Write class probabilities by the rule that has done better here; return the likeliest."""
-    classes = len(out)
+def predict(trees: Trees, leaf: int, X: Floats, row: int, logits: Floats) -> int:
+    """Write a row's logits by the rule that has done better here; return the likeliest class."""
+    uses_bayes = trees.nodes[leaf]["bayes_lead"] >= 0
     best, winner = -math.inf, 0
-    if trees.nodes[leaf]["bayes_lead"] >= 0:
-        for label in range(classes):
-            score = out[label] = log_joint(trees, leaf, X, row, label)
-            winner = label if score > best else winner
-            best = max(best, score)
-    mass = 0.0
-    if best > -math.inf:
-        out[winner] = out[classes - 1]  # Leaves the others in front: the winner needs no exp.
-        for label in range(classes - 1):
-            out[label] = math.exp(max(out[label] - best, -700.0))
-            mass += out[label]
-        out[classes - 1] = out[winner]
-        out[winner] = 1.0
-        mass += 1.0
-    else:
-        for label in range(classes):
-            count = out[label] = trees.counts[leaf, label] + 1e-300
-            winner = label if count > best else winner
-            best = max(best, count)
-            mass += count
-    for label in range(classes):
-        out[label] /= mass
+    for label in range(len(logits)):
+        score = trees.log_counts[leaf, label] - uses_bayes * surprise(trees, leaf, X, row, label)
+        logits[label, row] = score
+        winner = label if score > best else winner
+        best = max(best, score)
     return winner
+
+
+@inlined
+def softmax(logits: Floats) -> None:
+    """Turn logits[class, row] into probabilities."""
+    for at in range(0, logits.shape[1], NARROW):
+        best, mass = repeat(-math.inf), repeat(0.0)
+        for label in range(len(logits)):
+            best = greater(load(logits, (label, at)), best)
+        for label in range(len(logits)):
+            odds = exp(load(logits, (label, at)) - best)
+            store(logits, (label, at), odds)
+            mass += odds
+        for label in range(len(logits)):
+            store(logits, (label, at), load(logits, (label, at)) / mass)

@@ -20,9 +20,13 @@ Singles = NDArray[np.float32]
 
 def nearest(points: Singles, queries: Ints, others: Ints, count: int) -> Singles:
     """[rank, query]: the distances to the `count` nearest others, infinite if they run out."""
-    found = np.empty((count, padded(len(queries), WIDE)), np.float32)
-    _nearest(_tiles(points, queries), points, others, found)
-    return found[:, : len(queries)]
+    first = points[:, 0]
+    order = first[queries].argsort()
+    found = aligned_zeros((count, padded(len(queries), WIDE)), np.float32)
+    _nearest(_tiles(points, queries[order]), points, others[first[others].argsort()], found)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return found.take(places, axis=1)
 
 
 def closest(points: Singles, queries: Ints, targets: Singles) -> tuple[Singles, Ints]:
@@ -71,9 +75,12 @@ def _limits(radii: Singles) -> Singles:
 
 @kernel
 def _fill_tiles(points: Singles, rows: Ints, tiles: Singles) -> None:
-    for slot, row in enumerate(rows):
-        for feature in range(points.shape[1]):
-            tiles[slot // WIDE, feature, slot % WIDE] = points[row, feature]
+    """Spare lanes repeat the last row."""
+    for tile in range(len(tiles) if len(rows) else 0):
+        for offset in range(WIDE):
+            row = rows[min(tile * WIDE + offset, len(rows) - 1)]
+            for feature in range(points.shape[1]):
+                tiles[tile, feature, offset] = points[row, feature]
 
 
 @inlined
@@ -87,15 +94,39 @@ def _distances(tiles: Singles, tile: int, points: Singles, row: int) -> Lanes:
 
 @kernel
 def _nearest(tiles: Singles, points: Singles, others: Ints, found: Singles) -> None:
+    """Queries and others are in order of their first feature. Sweep outwards from each tile."""
+    start = 0
     for tile in range(len(tiles)):
         for rank in range(len(found)):
             store(found, (rank, tile * WIDE), repeat(np.float32(math.inf)))
-        for row in others:
-            distance = _distances(tiles, tile, points, row)
-            for rank in range(len(found)):  # An insertion sort with no branches.
-                held = load(found, (rank, tile * WIDE))
-                store(found, (rank, tile * WIDE), lesser(distance, held))
-                distance = greater(distance, held)
+        while start < len(others) and points[others[start], 0] < tiles[tile, 0, 0]:
+            start += 1
+        for begin, end, way in ((start, len(others), 1), (start - 1, -1, -1)):
+            for at in range(begin, end, 2 * way):
+                gap = greater((points[others[at], 0] - load(tiles, (tile, 0, 0))) * way, 0)
+                if not bits(gap * gap < load(found, (len(found) - 1, tile * WIDE))):
+                    break  # The first feature alone puts the rest too far from every query.
+                following = others[at + way] if at + way != end else others[at]
+                _insert_two(tiles, tile, points, others[at], following, found)
+
+
+@inlined
+def _insert_two(
+    tiles: Singles, tile: int, points: Singles, first: int, second: int, found: Singles
+) -> None:
+    """An insertion sort with no branches. Two points at a time halves the loads and stores."""
+    one = repeat(np.float32(0))
+    two = repeat(np.float32(0 if second != first else math.inf))
+    for feature in range(points.shape[1]):
+        values = load(tiles, (tile, feature, 0))
+        step, next_step = values - points[first, feature], values - points[second, feature]
+        one += step * step
+        two += next_step * next_step
+    for rank in range(len(found)):
+        held = load(found, (rank, tile * WIDE))
+        held, one = lesser(one, held), greater(one, held)
+        held, two = lesser(two, held), greater(two, held)
+        store(found, (rank, tile * WIDE), held)
 
 
 @kernel

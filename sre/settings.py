@@ -48,8 +48,8 @@ class LearnerSettings:
             value = getattr(self, setting.name)
             low, high = setting.metadata["range"]
             whole = setting.type is int
-            is_number = isinstance(value, Integral if whole else Real) and type(value) is not bool
-            if not (is_number and low <= value <= high):
+            is_number = isinstance(value, Integral if whole else Real)
+            if isinstance(value, bool) or not (is_number and low <= value <= high):
                 kind = "a whole number" if whole else "a number"
                 raise UserError(f"{setting.name} is {value!r}: use {kind} from {low} to {high}")
             # NumPy's scalars, or an int for a float, would compile the kernels again.

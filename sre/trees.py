@@ -20,7 +20,7 @@ MAX_WIDTH = 2**16 - NARROW
 
 
 class Opinions(NamedTuple):
-    probabilities: Floats  # [tree, row, class]
+    probabilities: Floats  # [tree, class, row], with spare rows at the end to fill the lanes.
     votes: Ints  # [tree, row]
     leaves: Indices  # [tree, row]
 
@@ -66,7 +66,7 @@ class Forest:
         self._check_width(X)
         shape = (len(self), len(X))
         leaves, votes = np.empty(shape, np.uint32), np.empty(shape, np.int64)
-        probabilities = np.empty((*shape, self._classes))
+        probabilities = np.zeros((len(self), self._classes, padded(len(X), NARROW)))
         roots, moving = self._roots[: len(self)], np.empty(len(X), np.uint32)
         predict_rows(self._trees, roots, X, moving, leaves, probabilities, votes)
         return Opinions(probabilities, votes, leaves)
@@ -125,7 +125,7 @@ class Forest:
             seen=np.zeros(shape),
             moments=aligned_zeros((*shape, 5, padded(width, NARROW))),
             bayes=aligned_zeros((*shape, 3, padded(width, NARROW))),
-            log_prior=np.zeros(shape),
+            log_counts=np.zeros(shape),
         )
 
     def _rebuild(self, state: State, width: int) -> None:

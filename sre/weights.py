@@ -49,7 +49,7 @@ def _mean_errors(probabilities: Floats, y: Ints, costs: Floats, errors: Floats) 
     for member in range(len(errors)):
         error = 0.0
         for row, label in enumerate(y):
-            error += costs[label] * (1 - probabilities[member, row, label]) ** 2
+            error += costs[label] * (1 - probabilities[member, label, row]) ** 2
         errors[member] = error / len(y)
 
 
@@ -76,7 +76,7 @@ def vote(probabilities: Floats, votes: Ints, weights: Floats, means: Floats, win
         for label in range(means.shape[1]):
             mean = support = 0.0
             for member, weight in enumerate(weights):
-                mean += weight * probabilities[member, row, label]
+                mean += weight * probabilities[member, label, row]
                 support += weight * (votes[member, row] == label)
             means[row, label] = mean / mass
             winners[row] = label if support > best else winners[row]

@@ -24,7 +24,7 @@ def whiten(block: Floats, stored: Floats, width: int) -> Singles:
     _standardise(block, stored, columns)
     if len(block) > width:
         _decorrelate(columns[:width], len(block), np.empty(width, np.float32))
-    return np.ascontiguousarray(columns[:width, :rows].T)
+    return np.ascontiguousarray(columns[: max(width, 1), :rows].T)
 
 
 @kernel
