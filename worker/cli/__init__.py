@@ -6,7 +6,8 @@ import sys
 import click
 
 from sre.errors import UserError
-from worker.cli import demo, evaluate, model, produce, worker
+from worker.cli import check, demo, evaluate, model, produce, worker
+from worker.cli.console import report_failure
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -19,7 +20,14 @@ def cli() -> None:
     """
 
 
-for command in demo.demo, worker.worker, produce.produce, evaluate.evaluate, model.model:
+for command in (
+    check.check,
+    demo.demo,
+    evaluate.evaluate,
+    model.model,
+    produce.produce,
+    worker.worker,
+):
     cli.add_command(command)
 
 
@@ -32,13 +40,21 @@ def main() -> None:
         click.echo(error.format_message())
     except click.UsageError as error:
         see = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        _fail(error.format_message() + see, 2)
+        _fail(_usage_message(error) + see, 2)
     except UserError as error:
         _fail(str(error), 1)
     except click.Abort:
         sys.exit(130)
 
 
+def _usage_message(error: click.UsageError) -> str:
+    message = error.format_message()
+    # A stray word may be part of a secret that the shell has split.
+    if message.startswith("Got unexpected extra") and error.ctx and error.ctx.params.get("kafka"):
+        return "Got an extra argument; quote any value that holds a space."
+    return message
+
+
 def _fail(message: str, status: int) -> None:
-    click.echo("sre: " + " ".join(message.split()), err=True)
+    report_failure(message)
     sys.exit(status)

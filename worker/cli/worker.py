@@ -6,6 +6,7 @@ import os
 import signal
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from threading import Event
 from typing import Any
@@ -14,7 +15,6 @@ import click
 
 from worker.cli import options
 from worker.cli.connection import cluster_options, connected
-from worker.cli.console import start_logging
 from worker.cli.options import KAFKA, RECORDS, Command, option
 from worker.cli.sources import chosen_format, format_options
 from worker.settings import Application, StartFrom, WorkerSettings
@@ -49,7 +49,7 @@ worker_options = options.together(
         "--metrics-host",
         default="127.0.0.1",
         metavar="HOST",
-        help="Where Prometheus metrics are served.",
+        help="Where /metrics, /healthz and /readyz are served.",
     ),
     option(
         "--metrics-port",
@@ -112,22 +112,25 @@ def worker(**values: Any) -> None:
     A restart resumes exactly where the last commit ended. Options for records and the learner that
     are left out keep the stored model's values.
     """
-    start_logging()
     _until_signalled(lambda stop: _work(values, stop))
 
 
 def _work(values: dict[str, Any], stop: Event) -> None:
+    from worker.kafka.outages import watching
     from worker.kafka.service import Service
     from worker.kafka.topics import ensure_topics, plan_topics, require_topic
     from worker.monitoring import Monitor
+    from worker.monitoring.endpoints import serving
 
     settings = worker_settings(values)
-    monitor = Monitor()
-    if values["metrics_port"]:
-        monitor.serve(values["metrics_host"], values["metrics_port"])
-    with connected(values) as cluster:
+    monitor = Monitor(settings.application.name)
+    with ExitStack() as stack:
+        if values["metrics_port"]:
+            stack.enter_context(serving(monitor, values["metrics_host"], values["metrics_port"]))
+        cluster = stack.enter_context(connected(values))
         partitions = require_topic(cluster, settings.topic)
         ensure_topics(cluster, plan_topics(settings.application, partitions))
+        stack.enter_context(watching(cluster, settings.topic, monitor.heard_kafka))
         # Each batch makes thousands of short-lived objects, none of them in a cycle.
         gc.set_threshold(100_000)
         Service(cluster, settings, monitor).run(stop)

@@ -1,6 +1,7 @@
 """Clients for one Kafka cluster, and what their errors mean."""
 
 import logging
+import re
 import time
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -17,10 +18,14 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from sre.errors import UserError
+from worker.kafka.security import secured, without_secrets
 
 log = logging.getLogger("sre")
 
 REQUEST_SECONDS = 10
+
+# What librdkafka puts around a cause: the connection's name, and its state.
+_NOISE = re.compile(r"^\S+/(bootstrap|\d+): | \(after \d+ms in state .*")
 
 _COMMON = {
     "allow.auto.create.topics": False,
@@ -53,17 +58,24 @@ _READING = {
 _WRITING = {"enable.idempotence": True}
 _RESERVED = {*_READING, *_WRITING, "group.id", "transactional.id", "delivery.report.only.error"}
 
+_SEE_ACLS = "`sre check` prints the ACLs to grant"
 _PERMANENT = {
-    KafkaError.TOPIC_AUTHORIZATION_FAILED: "grant access to the topic",
-    KafkaError.GROUP_AUTHORIZATION_FAILED: "grant Read on the consumer group",
-    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: "grant Write on the transactional ids",
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED: "check the cluster's ACLs",
+    KafkaError.TOPIC_AUTHORIZATION_FAILED: _SEE_ACLS,
+    KafkaError.GROUP_AUTHORIZATION_FAILED: _SEE_ACLS,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: _SEE_ACLS,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED: _SEE_ACLS,
     KafkaError.MSG_SIZE_TOO_LARGE: "allow messages of 1 MB on the worker's topics",
     KafkaError.INVALID_SESSION_TIMEOUT: "set -X session.timeout.ms within the broker's limits",
     KafkaError.INVALID_TRANSACTION_TIMEOUT: "lower -X transaction.timeout.ms",
     KafkaError.INCONSISTENT_GROUP_PROTOCOL: "another program uses this group; change --name",
     KafkaError.FENCED_INSTANCE_ID: "give each worker its own group.instance.id",
 }
+# Connections that fail in these ways would fail the same way again.
+_REFUSALS = {
+    KafkaError._AUTHENTICATION: "check sasl.mechanism and its credentials",
+    KafkaError._SSL: "check ssl.ca.location, the broker's host name and any client certificate",
+}
+_UNANSWERED = "check --bootstrap-servers and security.protocol, and that the broker is up"
 
 
 class Retry(Exception):
@@ -85,25 +97,36 @@ class Cluster:
         """`settings` are librdkafka's, and override our defaults."""
         if reserved := _RESERVED & settings.keys():
             raise UserError(f"-X {min(reserved)} would break the delivery guarantees; leave it out")
-        self.bootstrap_servers = bootstrap_servers
-        self._settings = {"bootstrap.servers": bootstrap_servers, **settings}
-        self._last_error = "no answer"
+        self.settings = {"bootstrap.servers": bootstrap_servers, **secured(settings)}
+        self.bootstrap_servers = self.settings["bootstrap.servers"]
+        self._last_error: KafkaError | None = None
         self.admin: AdminClient = self._client(AdminClient, {}, {})
 
     def connect(self) -> None:
         """Wait until a broker answers, or say why none does."""
-        deadline = time.monotonic() + REQUEST_SECONDS
-        while time.monotonic() < deadline:
-            try:
-                self.admin.list_topics(timeout=1)
-            except KafkaException:
-                self.admin.poll(0)
-            else:
-                return
-        raise UserError(
-            f"cannot reach Kafka at {self.bootstrap_servers} ({self._last_error}); "
-            "check --bootstrap-servers, and that the broker is up"
-        )
+        started = time.monotonic()
+        # Short waits at first, to hear of a refusal at once; longer ones for a slow cluster.
+        while not self.answers(0.25 + (time.monotonic() - started) / 2):
+            refused = self._last_error is not None and self._last_error.code() in _REFUSALS
+            if refused or time.monotonic() - started > REQUEST_SECONDS:
+                raise UserError(self.diagnosis())
+
+    def answers(self, seconds: float, topic: str | None = None) -> bool:
+        try:
+            self.admin.list_topics(topic, timeout=seconds)
+        except KafkaException:
+            return False
+        finally:
+            self.admin.poll(0)  # delivers errors to `_note`
+        self._last_error = None
+        return True
+
+    def diagnosis(self) -> str:
+        """Why no broker answers, and what to do about it."""
+        cause, fix = "no answer", _UNANSWERED
+        if (error := self._last_error) is not None:
+            cause, fix = _NOISE.sub("", self._text(error)), _REFUSALS.get(error.code(), fix)
+        return f"cannot reach Kafka at {self.bootstrap_servers} ({cause}); {fix}"
 
     def consumer(self, group: str, **defaults: Any) -> Consumer:
         defaults = {name.replace("_", "."): value for name, value in defaults.items()}
@@ -124,6 +147,8 @@ class Cluster:
         """Zero if there is no such topic."""
         found = self.admin.list_topics(topic, timeout=REQUEST_SECONDS).topics[topic]
         absent = KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.TOPIC_EXCEPTION
+        if found.error and found.error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            raise UserError(f"Kafka refused access to topic {topic}; {_SEE_ACLS}")
         if found.error and found.error.code() not in absent:
             raise KafkaException(found.error)
         return len(found.partitions)
@@ -154,16 +179,21 @@ class Cluster:
 
     def _client(self, kind: Any, defaults: Mapping[str, Any], fixed: Mapping[str, Any]) -> Any:
         # librdkafka's own log repeats what error_cb hears, many times a second.
-        quiet = {} if "debug" in self._settings else {"log_level": 0}
-        settings = {**_COMMON, **quiet, **defaults, **self._settings, **fixed}
+        quiet = {} if "debug" in self.settings else {"log_level": 0}
+        settings = {**_COMMON, **quiet, **defaults, **self.settings, **fixed}
         try:
             return kind(settings | {"error_cb": self._note})
-        except KafkaException as error:
+        except (KafkaException, TypeError, ValueError, AttributeError) as fault:
+            # The last three come of giving text for one of the Python client's own settings.
+            cause = self._text(fault.args[0]) if isinstance(fault, KafkaException) else "not text"
             raise UserError(
-                f"Kafka's client refused a setting: {error.args[0].str()}; check -X"
-            ) from error
+                f"Kafka's client refused a setting ({cause}); check -X, SRE_KAFKA_* and --config"
+            ) from None
 
     def _note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._last_error = error.str()
-        log.debug("Kafka: %s", error.str())
+            self._last_error = error
+        log.debug("Kafka: %s", self._text(error))
+
+    def _text(self, error: KafkaError) -> str:
+        return without_secrets(error.str(), self.settings)

@@ -27,9 +27,16 @@ class TopicPlan(NamedTuple):
     partitions: int
     config: dict[str, str]
 
-    def __str__(self) -> str:
-        config = "".join(f" --config {name}={value}" for name, value in self.config.items())
-        return f"--topic {self.name} --partitions {self.partitions}{config}"
+    def arguments(self, replicas: int) -> list[str]:
+        """For `kafka-topics.sh --create`."""
+        words = ["--topic", self.name, "--partitions", str(self.partitions)]
+        words += "--replication-factor", str(replicas)
+        for name, value in self.durable_config(replicas).items():
+            words += "--config", f"{name}={value}"
+        return words
+
+    def durable_config(self, replicas: int) -> dict[str, str]:
+        return self.config | ({"min.insync.replicas": "2"} if replicas == _MAX_REPLICAS else {})
 
 
 def plan_topics(application: Application, input_partitions: int) -> list[TopicPlan]:
@@ -60,29 +67,38 @@ def require_topic(cluster: Cluster, topic: str) -> int:
 
 def ensure_topics(cluster: Cluster, plans: list[TopicPlan]) -> None:
     """Create those that are missing, and refuse those that could lose a model."""
-    counts = {plan.name: cluster.partition_count(plan.name) for plan in plans}
-    for plan in plans:
-        if counts[plan.name] and _KEEP.items() <= plan.config.items():
-            _check(cluster, plan, counts[plan.name])
-    if missing := [plan for plan in plans if not counts[plan.name]]:
+    if missing := [plan for plan in plans if not check_topic(cluster, plan)]:
         _create(cluster, missing)
 
 
+def check_topic(cluster: Cluster, plan: TopicPlan) -> bool:
+    """Whether the topic exists. Raises UserError if it could lose a model."""
+    partitions = cluster.partition_count(plan.name)
+    if partitions and _KEEP.items() <= plan.config.items():
+        _check_log(cluster, plan, partitions)
+    return partitions > 0
+
+
+def replica_count(cluster: Cluster, topic: str) -> int:
+    """How many replicas a new topic gets."""
+    brokers = cluster.admin.list_topics(topic, timeout=REQUEST_SECONDS).brokers
+    return min(len(brokers), _MAX_REPLICAS)
+
+
 def _create(cluster: Cluster, plans: list[TopicPlan]) -> None:
-    brokers = cluster.admin.list_topics(plans[0].name, timeout=REQUEST_SECONDS).brokers
-    replicas = min(len(brokers), _MAX_REPLICAS)
-    durability = {"min.insync.replicas": "2"} if replicas == _MAX_REPLICAS else {}
+    replicas = replica_count(cluster, plans[0].name)
     requests = [
-        NewTopic(p.name, p.partitions, replicas, config=p.config | durability) for p in plans
+        NewTopic(p.name, p.partitions, replicas, config=p.durable_config(replicas)) for p in plans
     ]
     for future in cluster.admin.create_topics(requests, request_timeout=REQUEST_SECONDS).values():
         try:
             future.result()
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                wanted = "; ".join(" ".join(plan.arguments(replicas)) for plan in plans)
                 raise UserError(
                     f"cannot create topics ({error.args[0].str()}); have them created with "
-                    f"kafka-topics --create: {'; '.join(map(str, plans))}"
+                    f"kafka-topics --create: {wanted}"
                 ) from error
     log.info("created %s", ", ".join(plan.name for plan in plans))
     deadline = time.monotonic() + REQUEST_SECONDS
@@ -91,7 +107,7 @@ def _create(cluster: Cluster, plans: list[TopicPlan]) -> None:
             time.sleep(0.02)
 
 
-def _check(cluster: Cluster, plan: TopicPlan, partitions: int) -> None:
+def _check_log(cluster: Cluster, plan: TopicPlan, partitions: int) -> None:
     if partitions < plan.partitions:
         raise UserError(
             f"topic {plan.name} needs {plan.partitions} partitions and has {partitions}; add them"

@@ -1,0 +1,110 @@
+"""`sre check`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sre.errors import UserError
+from worker.cli.connection import connected
+from worker.cli.console import percent, print_table, printable
+from worker.cli.options import Command
+from worker.cli.worker import worker_options, worker_settings
+
+if TYPE_CHECKING:
+    from sre.fields import Fields
+    from sre.table import Table
+    from worker.kafka.store import Store
+    from worker.settings import WorkerSettings
+
+
+@click.command(cls=Command)
+@worker_options
+def check(**values: Any) -> None:
+    """Try the worker's options without writing anything.
+
+    It shows how the first records would be read, then the topics, settings and ACLs that the worker
+    needs. It exits with 1 if it finds something that would stop the worker.
+    """
+    from worker.kafka.requirements import requirements
+    from worker.kafka.store import Store
+    from worker.kafka.topics import check_topic, plan_topics, require_topic
+
+    settings = worker_settings(values)
+    with connected(values) as cluster:
+        protocol = cluster.settings.get("security.protocol", "plaintext").upper()
+        click.echo(f"Connected to {cluster.bootstrap_servers} over {protocol}.\n")
+        partitions, existing = None, set()
+        try:
+            partitions = require_topic(cluster, settings.topic)
+            for plan in plan_topics(settings.application, partitions):
+                if check_topic(cluster, plan):
+                    existing.add(plan.name)
+            with closing(Store(cluster, settings.application)) as store:
+                fields = _fields(store, settings, settings.application.state in existing)
+                _show_sample(store, settings, fields, partitions)
+        finally:  # whoever was refused needs this most
+            click.echo("\n".join(requirements(cluster, settings, partitions, existing)))
+
+
+def _fields(store: Store, settings: WorkerSettings, has_state: bool) -> Fields:
+    """As the worker would have them: the stored model's, changed by the options given."""
+    from sre.model import Model
+    from worker.kafka.recovery import load
+
+    loaded = load(store) if has_state else None
+    if loaded is None or not loaded[0].ledger.events:
+        return Model.from_options(settings.model_options).fields
+    trainer, _ = loaded
+    trainer.reconfigure(settings.model_options, quiet=True)
+    click.echo(f"{settings.application.name} would resume from version {trainer.model.version}.\n")
+    return trainer.model.fields
+
+
+def _show_sample(store: Store, settings: WorkerSettings, fields: Fields, partitions: int) -> None:
+    from producers.formats import likely_format
+    from worker.core.decoding import read_events
+    from worker.kafka.sample import sample_events
+
+    events = sample_events(store, settings, partitions)
+    if not events.values:
+        click.echo(f"{settings.topic} holds no records to try.\n")
+        return
+    readings = [read_events(part, settings.format, fields) for part in events.in_parts()]
+    tables = [table for reading in readings for table in reading.tables]
+    ids = [id for reading in readings for id in reading.ids]
+    reasons = Counter(bad.reason for reading in readings for bad in reading.refusals.values())
+    title = f"{len(ids):,} of {len(events.values):,} records sampled are usable."
+    print_table(title, ["Field", "Read as", "Present"], _field_rows(tables, ids, fields))
+    for reason, count in reasons.most_common(5):
+        click.echo(f"{count:,} would be dead letters: {printable(reason)}")
+    click.echo()
+    if not ids:
+        format = likely_format(events.values[0])
+        fix = f"; pass --format {format}" if format not in (None, settings.format.name) else ""
+        raise UserError(f"no record sampled is usable: {reasons.most_common(1)[0][0]}{fix}")
+
+
+def _field_rows(tables: list[Table], ids: list[Any], fields: Fields) -> Iterator[list[str]]:
+    """No value is shown, so that the output can be passed on."""
+    import numpy as np
+
+    from sre.table import Column, in_order
+
+    present: Counter[Column] = Counter()
+    labels: Counter[int] = Counter()
+    for table in tables:
+        counts = np.count_nonzero(~np.isnan(table.values), axis=0).tolist()
+        present.update(dict(zip(table.columns, counts, strict=True)))
+        labels.update(table.labels.tolist())
+    rows = [(fields.id_field, "id", sum(id is not None for id in ids))]
+    for number, name in enumerate(fields.class_names):
+        kind = name if fields.classes else ("negative", "positive")[number]
+        rows.append((fields.label_field, f"label: {kind}", labels[number]))
+    rows += [(c.name, "category" if c.nominal else "number", present[c]) for c in in_order(present)]
+    for name, kind, count in rows:
+        yield [printable(name), kind, percent(count / len(ids) if ids else None)]
