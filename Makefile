@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 PEERS := benchmarks/.venv
 
-.PHONY: help demo test lint kafka bench
+.PHONY: help demo test lint kafka bench dashboard
 
 help:
 	@echo 'make demo    watch the worker learn a drifting stream'
@@ -12,6 +12,7 @@ help:
 	@echo 'make lint    check style, types and the direction of imports'
 	@echo 'make kafka   run a real Kafka on 127.0.0.1:9092 until Ctrl-C'
 	@echo 'make bench   measure speed beside MOA and Quix Streams'
+	@echo 'make dashboard   write deploy/grafana/dashboard.json from its code'
 	@echo 'Pass arguments with ARGS, as in: make test ARGS="-k streams"'
 
 demo: .venv/installed
@@ -31,6 +32,9 @@ kafka: .venv/installed
 
 bench: .venv/installed $(PEERS)/installed
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+dashboard: .venv/installed-dev
+	$(BIN)/python -m deploy.grafana.dashboard
 
 # A failed `venv` leaves bin/python behind, so pip marks a whole environment.
 $(BIN)/pip $(PEERS)/bin/pip:

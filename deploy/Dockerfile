@@ -1,0 +1,20 @@
+# From the repository's root: docker build --file deploy/Dockerfile --tag sre-stream:0.1.0 .
+FROM python:3.11.13-slim-bookworm
+
+# Extras to install, as in --build-arg EXTRAS=avro.
+ARG EXTRAS=
+# Kernels are cached for one kind of processor, and the default runs on any.
+ARG CPU=generic
+ENV NUMBA_CPU_NAME=$CPU NUMBA_CPU_FEATURES= NUMBA_CACHE_DIR=/tmp/kernels SRE_METRICS_HOST=0.0.0.0
+
+WORKDIR /opt/sre
+COPY . .
+RUN pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
+RUN NUMBA_CACHE_DIR=kernels python -P -c "import sre.ensemble; sre.ensemble.compile_kernels()" \
+    && chmod -R a+rX .
+
+WORKDIR /tmp
+USER 10001:10001
+EXPOSE 9464
+ENTRYPOINT ["sh", "/opt/sre/deploy/entrypoint.sh"]
+CMD ["--help"]

@@ -1,0 +1,172 @@
+"""The Grafana dashboard. `make dashboard` writes it to dashboard.json.
+
+Counters are summed over workers. Only the trainer exports the model's quality, and `max` drops its
+instance label, so that a line goes on when the role moves.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from grafana_foundation_sdk.builders import dashboard
+from grafana_foundation_sdk.cog.builder import Builder
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models.dashboard import (
+    DashboardCursorSync,
+    Panel,
+    VariableOption,
+    VariableRefresh,
+)
+
+from deploy.grafana.panels import DATA_SOURCE, distribution, figure, graph
+
+JSON_FILE = Path(__file__).with_suffix(".json")
+CHOICES = {"protocol": ("prequential", "holdout"), "window": ("rolling", "chunk")}
+
+
+def rate(counter: str, by: str = "") -> str:
+    total = f"sum by ({by}) " if by else "sum"
+    return f"{total}(rate({counter}[$__rate_interval]))"
+
+
+def share(part: str, whole: str) -> str:
+    return f"{rate(part)} / {rate(whole)}"
+
+
+def quality(metric: str, protocol: str = "prequential", window: str = "rolling") -> str:
+    return f'max(sre_{metric}_ratio{{protocol="{protocol}", window="{window}"}})'
+
+
+def qualities(**metrics: str) -> dict[str, str]:
+    return {legend: quality(metric, "$protocol", "$window") for metric, legend in metrics.items()}
+
+
+def quantile(histogram: str, fraction: float) -> str:
+    return f"histogram_quantile({fraction}, {rate(histogram + '_bucket', 'le')})"
+
+
+def quantiles(histogram: str) -> dict[str, str]:
+    return {"median": quantile(histogram, 0.5), "99th percentile": quantile(histogram, 0.99)}
+
+
+FLAGGED = share("sre_flagged_events_total", "sre_score_count")
+
+# fmt: off
+ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
+    "Is it healthy?": [
+        figure("Workers ready", "Those with their state restored and Kafka answering.", "none",
+               "sum(sre_ready) or vector(0)", {0: "red", 1: "green"}),
+        figure("Recall", "Positives caught by published predictions, over the rolling window.",
+               "percentunit", quality("recall_minority"), {0: "red", 0.25: "orange", 0.5: "green"},
+               absent="undefined"),
+        figure("Precision", "Flagged events that were positive, over the rolling window.",
+               "percentunit", quality("precision"), absent="undefined"),
+        figure("Flagged", "The share of events predicted to be positive.", "percentunit", FLAGGED),
+        figure("Model age", "Time since the oldest model in use was learned.", "s",
+               "time() - min(sre_model_timestamp_seconds)", {0: "green", 86400: "orange"},
+               absent="not trained"),
+        figure("Lag", "Records not read yet.", "short",
+               "sum(sre_lag_records)", {0: "green", 10_000: "orange", 1_000_000: "red"}),
+        figure("Events", "Events scored a second.", "cps", rate("sre_events_total")),
+        figure("Dead letters", "Unusable records a second.", "cps",
+               rate("sre_dead_letters_total"), {0: "green", 0.001: "orange"}),
+    ],
+    "Quality ($protocol, $window)": [
+        graph("The rare class", "A gap means undefined, as in a window without positives.",
+              "percentunit", qualities(recall_minority="recall", precision="precision", f1="F1")),
+        graph("Both classes", "Accuracy stays high even if every positive is missed.",
+              "percentunit",
+              qualities(g_mean="G-mean", recall_majority="negatives' recall", accuracy="accuracy")),
+        graph("Ranking", "How well scores rank positives first, whatever the threshold.",
+              "percentunit", qualities(average_precision="average precision", auc="AUC")),
+        graph("Hits and errors", "Outcomes a second, counted as each chunk closes.", "cps",
+              {"{{outcome}}": rate(
+                  'sre_confusion_total{protocol="$protocol", outcome!="true_negative"}', "outcome"
+              )}),
+        graph("Positives in the window", "With under a hundred or so, the metrics are noisy.",
+              "short",
+              {"positives": 'max(sre_window_positives{protocol="$protocol", window="$window"})'}),
+        graph("Labels", "Labels read a second. Without them the model learns nothing.", "cps",
+              {"all": rate("sre_labels_total"), "positive": rate("sre_positive_labels_total")}),
+    ],
+    "Data": [
+        graph("Positive and flagged", "Positives among labels, and flagged events among all.",
+              "percentunit",
+              {"positive": share("sre_positive_labels_total", "sre_labels_total"),
+               "flagged": FLAGGED}),
+        graph("Missing values", "The share of the model's features that events lack.",
+              "percentunit",
+              {"missing": share("sre_missing_values_total", "sre_feature_values_total")}),
+        distribution("Scores", "Events a second in each range of scores.", "cps",
+                     rate("sre_score_bucket", "le")),
+    ],
+    "Ensemble": [
+        graph("Member weights", "Each member's weight in the vote.", "none",
+              {"{{member}}": "max by (member) (sre_member_weight)"}),
+        graph("Member ages", "In blocks. After a drift, old members are replaced.", "none",
+              {"{{member}}": "max by (member) (sre_member_age_blocks)"}),
+        graph("Examples reused", "Stored rare examples that were selected for the last block.",
+              "short", {"reused": "max(sre_reused_examples)"}),
+        graph("Model version", "It goes up with each block learned.", "none",
+              {"{{instance}}": "max by (instance) (sre_model_version)"}).span(12),
+        graph("Learning time", "Time to learn one block.", "s",
+              quantiles("sre_learning_seconds")).span(12),
+    ],
+    "Service": [
+        graph("Throughput", "Events scored and transactions committed, a second.", "cps",
+              {"events": rate("sre_events_total"), "commits": rate("sre_commits_total")}),
+        graph("Lag by partition", "Records not read yet.", "short",
+              {"{{topic}} {{partition}}": "max by (topic, partition) (sre_lag_records)"}),
+        graph("Latency", "From an event's timestamp to the commit of its prediction.", "s",
+              quantiles("sre_latency_seconds")),
+        graph("Records not scored", "Dead letters by reason, and others passed over.", "cps",
+              {"{{reason}}": rate("sre_dead_letters_total", "reason"),
+               "tombstones": rate("sre_tombstones_total"),
+               "deleted unread": rate("sre_skipped_records_total")}),
+        graph("Interruptions", "In the last five minutes. Each is followed by a restore.", "short",
+              {"aborts": "sum(increase(sre_aborts_total[5m]))",
+               "rebalances": "sum(increase(sre_rebalances_total[5m]))"}),
+        graph("Restore time", "Each worker's mean time to restore its state.", "s",
+              {"{{instance}}": "sre_restore_seconds_sum / sre_restore_seconds_count"}),
+        graph("Processor", "Cores in use. A worker can use little more than one.", "none",
+              {"{{instance}}": rate("process_cpu_seconds_total", "instance")}).span(12),
+        graph("Memory", "Each worker's resident memory.", "bytes",
+              {"{{instance}}": "process_resident_memory_bytes"}).span(12),
+    ],
+}
+# fmt: on
+
+
+def render() -> str:
+    board = (
+        dashboard.Dashboard("SRE: rare events on a stream")
+        .uid("sre-stream")
+        .tags(["sre", "kafka"])
+        .time("now-30m", "now")
+        .refresh("30s")
+        .tooltip(DashboardCursorSync.CROSSHAIR)
+        .with_variable(
+            dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus")
+        )
+        .with_variable(
+            dashboard.QueryVariable("application")
+            .label("Application")
+            .datasource(DATA_SOURCE)
+            .query("label_values(sre_ready, application)")
+            .refresh(VariableRefresh.ON_TIME_RANGE_CHANGED)
+        )
+    )
+    for name, values in CHOICES.items():
+        choice = dashboard.CustomVariable(name).label(name.title()).values(",".join(values))
+        board.with_variable(choice.current(VariableOption(text=values[0], value=values[0])))
+    for title, panels in ROWS.items():
+        board.with_row(dashboard.Row(title))
+        for panel in panels:
+            board.with_panel(panel)
+    built = board.build()
+    for number, placed in enumerate(built.panels or [], 1):
+        placed.id_val = number
+    return JSONEncoder(sort_keys=True, indent=1).encode(built) + "\n"
+
+
+if __name__ == "__main__":
+    JSON_FILE.write_text(render())
