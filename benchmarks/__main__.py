@@ -3,19 +3,23 @@
 import click
 from rich.console import Console
 
-from benchmarks import learner, worker
-from benchmarks.harness import BenchmarkError, measure, table
+from benchmarks import endurance, latency, learner, worker
+from benchmarks.harness import BenchmarkError, figure_table, measure, table
 from tests.broker import BrokerError
 
 BENCHMARKS = {"learner": learner.comparisons, "worker": worker.comparisons}
+MEASUREMENTS = {"latency": latency.figures, "endurance": endurance.figures}
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+@click.argument("names", nargs=-1, type=click.Choice([*BENCHMARKS, *MEASUREMENTS]))
 def main(names: tuple[str, ...]) -> None:
     """Measure this project beside its peers, in the benchmarks named or else in all."""
     try:
-        for name in names or BENCHMARKS:
+        for name in names or (*BENCHMARKS, *MEASUREMENTS):
+            if name in MEASUREMENTS:
+                Console().print(figure_table(name, list(MEASUREMENTS[name]())))
+                continue
             results = [result for each in BENCHMARKS[name]() for result in measure(each)]
             Console().print(table(name, results))
     except (BenchmarkError, BrokerError) as error:

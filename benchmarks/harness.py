@@ -4,13 +4,17 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from rich import box
 from rich.table import Column, Table
 
+SRE = Path(sys.executable).with_name("sre")
 ROUNDS = 3
 TIMEOUT_SECONDS = 900
 PEER_SOURCES = Path(__file__).parent / "peers"
@@ -35,6 +39,20 @@ class Result(NamedTuple):
     figures: list[float]
     ratio: float | None
     """Our median over this peer's."""
+
+
+class Figure(NamedTuple):
+    """A measurement that has no peer."""
+
+    name: str
+    value: float
+    unit: str
+
+
+class Started(NamedTuple):
+    pid: int
+    log: str
+    """Up to the line that showed it to be ready."""
 
 
 def measure(comparison: Comparison) -> list[Result]:
@@ -66,6 +84,34 @@ def table(title: str, results: list[Result]) -> Table:
             "" if ratio is None else f"{ratio:.2f}x",
         )
     return report
+
+
+def figure_table(title: str, figures: list[Figure]) -> Table:
+    report = Table("", Column("value", justify="right"), "unit", title=title, box=box.SIMPLE_HEAD)
+    for name, value, unit in figures:
+        report.add_row(name, f"{value:,.0f}" if value >= 100 else f"{value:.3g}", unit)
+    return report
+
+
+@contextmanager
+def background(*arguments: object, ready: str = "") -> Iterator[Started]:
+    """Run `sre` until the block ends, and then SIGKILL it. The block starts once it logs `ready`."""
+    with (
+        tempfile.NamedTemporaryFile() as file,
+        subprocess.Popen([SRE, *map(str, arguments)], stderr=file) as process,
+    ):
+        try:
+            while ready not in (log := Path(file.name).read_text()):
+                if process.poll() is not None:
+                    raise BenchmarkError(f"sre {arguments[0]} failed:\n{log}")
+                time.sleep(0.02)
+            yield Started(process.pid, log)
+        finally:
+            process.kill()
+
+
+def resident_megabytes(pid: int) -> float:
+    return int(run("ps", "-o", "rss=", "-p", pid)) * 1024 / 1e6
 
 
 def peer_file(pattern: str) -> Path:

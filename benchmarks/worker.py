@@ -5,19 +5,18 @@ default, at-least-once delivery.
 """
 
 import resource
-import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
 from benchmarks.harness import (
     PEER_SOURCES,
+    SRE,
     TIMEOUT_SECONDS,
     BenchmarkError,
     Comparison,
@@ -27,7 +26,6 @@ from benchmarks.harness import (
 from producers.streams import STREAMS
 from tests.broker import Broker
 
-SRE = Path(sys.executable).with_name("sre")
 STREAM = STREAMS["sea_s"]
 TINY_ROWS = 3000
 

@@ -31,6 +31,11 @@ class Scored(Struct, frozen=True):
     versions: Ints
     warming_up: Flags
 
+    def __post_init__(self) -> None:
+        rows = self.probabilities.shape[:-1]
+        if not rows == self.predictions.shape == self.versions.shape == self.warming_up.shape:
+            raise ValueError("scores and predictions differ in shape")
+
     def __getitem__(self, rows: slice | Ints) -> "Scored":
         return Scored(
             self.probabilities[rows],

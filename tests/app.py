@@ -31,6 +31,7 @@ class App:
         self.broker, self.topic, self.name = broker, topic, name or f"{topic}.sre"
         self.where = ("--bootstrap-servers", broker.address, "--topic", topic, "--name", self.name)
         self.client = {"bootstrap.servers": broker.address, "log_level": 0}
+        self.sent = 0  # records on the input topic
         if partitions:
             broker.create_topic(topic, partitions)
 
@@ -47,6 +48,7 @@ class App:
             else:
                 producer.produce(topic or self.topic, record, **stamp, **options)
         assert not producer.flush(TIMEOUT_SECONDS)
+        self.sent += len(records) if topic is None else 0
 
     def run(self, *arguments, status=0):
         """Run a worker to the end of the topic, and return its log."""

@@ -1,0 +1,143 @@
+"""A seeded fault run on real Kafka: kills, broker restarts and a frozen worker.
+
+The test suite runs a short one. `python -m tests.faults` runs the full one and prints what it did.
+"""
+
+import argparse
+import random
+import signal
+import time
+from contextlib import ExitStack
+
+import msgspec
+
+from producers.sources import open_source
+from sre.fields import Fields
+from tests.app import App, backtest_scores
+from tests.broker import Broker
+from tests.processes import wait_until
+
+# Only so that dozens of takeovers fit into minutes. The guarantees do not depend on them.
+QUICK_BROKER = {
+    "group.min.session.timeout.ms": 1000,
+    "broker.session.timeout.ms": 3000,
+    "broker.heartbeat.interval.ms": 500,
+}
+QUICK_WORKER = "-X", "session.timeout.ms=1500", "-X", "heartbeat.interval.ms=300"
+BAD_RECORD = b"\xc1"
+BAD_EVERY = 997
+WORKING_SECONDS = 0.25  # about how long a worker takes over one slice of the events
+
+
+class FaultRun:
+    def __init__(self, broker, events, seed, partitions=1, workers=1):
+        self.app = App(broker, f"faults-{seed}-{partitions}-{workers}", partitions)
+        self.events, self.partitions, self.size = events, partitions, workers
+        self.random = random.Random(seed)
+        self.workers = []
+        self.bad_records = self.positives = 0
+        self._cleanup = ExitStack()
+
+    def run(self, kills, restarts, freezes=1):
+        faults = [self.kill] * kills + [self.restart_broker] * restarts + [self.freeze] * freezes
+        self.random.shuffle(faults)
+        events = (e for batch in open_source("sea_s", self.events).events(Fields()) for e in batch)
+        per_fault = -(-self.events // (len(faults) + 1))
+        with self._cleanup:
+            for fault in [*faults, self.finish]:
+                self.send([event for _, event in zip(range(per_fault), events, strict=False)])
+                fault()
+
+    def send(self, events):
+        self.positives += sum(event.label for event in events)
+        records = []
+        for event in events:
+            records.append(msgspec.to_builtins(event))
+            if event.id % BAD_EVERY == BAD_EVERY - 1:
+                records.append(BAD_RECORD)
+                self.bad_records += 1
+        self.app.send(records)
+
+    def start(self):
+        worker = self._cleanup.enter_context(self.app.start(*QUICK_WORKER))
+        self.workers.append(worker)
+        return worker
+
+    def reach_a_random_moment(self, may_be_starting=False):
+        """Replace dead workers, and wait until some time into their work."""
+        started = [self.start() for _ in range(self.size - len(self.workers))]
+        if may_be_starting and self.random.random() < 0.15:
+            time.sleep(self.random.uniform(0, 2))
+        else:
+            for worker in started:
+                worker.wait_for("reading")
+            time.sleep(self.random.uniform(0, WORKING_SECONDS))
+        for worker in self.workers:
+            assert worker.wait(0) is None, worker.log
+
+    def kill(self):
+        self.reach_a_random_moment(may_be_starting=True)
+        self.workers.pop(self.random.randrange(len(self.workers))).signal(signal.SIGKILL)
+
+    def restart_broker(self):
+        self.reach_a_random_moment()
+        self.random.choice([self.app.broker.stop, self.app.broker.kill])()
+        self.app.broker.start()
+        wait_until(self.caught_up)
+
+    def freeze(self):
+        self.reach_a_random_moment()
+        frozen = self.random.choice(self.workers)
+        frozen.signal(signal.SIGSTOP)
+        successor = self.start()
+        successor.wait_for("reading")
+        wait_until(self.caught_up)
+        shifts = frozen.log.count("partitions of")
+        frozen.signal(signal.SIGCONT)
+        frozen.wait_for("partitions of", shifts + 1)
+        self.workers.remove(successor)
+        successor.signal(signal.SIGTERM)
+        assert successor.wait() == 0, successor.log
+
+    def finish(self):
+        for worker in self.workers:
+            worker.signal(signal.SIGKILL)
+        self.app.run(*QUICK_WORKER)
+
+    def caught_up(self):
+        return (
+            sum(self.app.committed(partition=n) or 0 for n in range(self.partitions))
+            == self.app.sent
+        )
+
+    def check(self):
+        app = self.app
+        predictions, letters, metrics = app.predictions(), app.dead_letters(), app.metrics()
+        assert sorted(p["id"] for p in predictions) == list(range(self.events))
+        assert len(letters) == self.bad_records
+        assert len({(r["partition"], r["offset"]) for r in predictions + letters}) == app.sent
+        assert [m["chunk"] for m in metrics] == list(range(1, self.events // 1000 + 1))
+        assert sum(m["positives"] for m in metrics) == self.positives
+        model = app.inspect()
+        assert model["version"] == self.events // 1000
+        assert sum(model["rows_learned"].values()) + model["rows_waiting"] == self.events
+        if self.partitions == 1:
+            assert [p["score"] for p in predictions] == backtest_scores(self.events)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
+    defaults = dict(events=1_000_000, kills=50, restarts=3, seed=1, partitions=1, workers=1)  # noqa: C408
+    for name, default in defaults.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    options = parser.parse_args()
+    with Broker(QUICK_BROKER) as broker:
+        run = FaultRun(broker, options.events, options.seed, options.partitions, options.workers)
+        run.run(options.kills, options.restarts)
+        run.check()
+        written = sum(1 for _ in run.app.messages("predictions", "read_uncommitted"))
+    print(f"Passed: {vars(options)}; {written - options.events:,} predictions were rolled back.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.broker import Broker
+from tests.faults import QUICK_BROKER, FaultRun
+
+
+@pytest.fixture(scope="module")
+def own_broker(kafka_tools):
+    with Broker(QUICK_BROKER) as broker:
+        yield broker
+
+
+def test_kills_a_restart_and_a_freeze_change_no_score(own_broker):
+    run = FaultRun(own_broker, events=80_000, seed=1)
+    run.run(kills=4, restarts=1)
+    run.check()

@@ -1,0 +1,72 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.processes import sre
+
+SRE = Path(sys.executable).with_name("sre")
+
+
+def test_help_imports_nothing_heavy():
+    heavy = "numba", "sklearn", "confluent_kafka", "pyarrow"
+    code = f"import sys, worker.cli; print([name for name in {heavy} if name in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_the_demo_answers_every_event():
+    done = subprocess.run([SRE, "demo", "--rows", "20000"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (0, "")
+    assert "20 chunks" in done.stdout
+    assert "Every one of the 20,000 events got exactly one prediction." in done.stdout
+
+
+def test_evaluate_prints_a_table_or_json():
+    assert "G-mean" in sre("evaluate", "domain1", "--rows", 3000).stdout
+    result = json.loads(sre("evaluate", "domain1", "--rows", 3000, "--json").stdout)
+    assert result.items() >= {"source": "domain1", "protocol": "prequential", "rows": 3000}.items()
+    assert 150 < result["positives"] < 330
+    assert 0 < result["auc"] <= 1
+    assert result["chunk_mean"].keys() <= result.keys()
+
+
+def test_flags_override_variables_which_override_the_config_file(tmp_path, monkeypatch):
+    config = tmp_path / "sre.toml"
+    config.write_text('rows = 100\nchunk-size = 50\nseed = 3\ndrop = "x3"\nmetrics_port = 1\n')
+    monkeypatch.setenv("SRE_CHUNK_SIZE", "60")
+    monkeypatch.setenv("SRE_SEED", "4")
+    path = tmp_path / "model.sre"
+    subprocess.run(
+        [SRE, "evaluate", "sea_s", "--config", config, "--seed", "5", "--save", path], check=True
+    )
+    model = json.loads(sre("model", "inspect", path, "--json").stdout)
+    assert model["settings"].items() >= {"chunk_size": 60, "seed": 5, "drop": ["x3"]}.items()
+    assert model["numbers"] == ["x1", "x2"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "hint"),
+    [
+        (["evaluate", "sea"], 1, "sea_s"),
+        (["evaluate", "sea_s", "--protocol", "x"], 2, "holdout"),
+        (["evaluate", "sea_s", "--rows", "0"], 2, "--rows"),
+        (["evaluate", "sea_s", "--config", __file__], 2, "not TOML"),
+        (["evaluate", "sea_s", "--save", "/no/such/folder/model"], 2, "no folder"),
+        (["worker"], 2, "--topic"),
+        (["worker", "-t", "a", "--start-from", "noon"], 2, "earliest"),
+        (["worker", "-t", "a", "--name", "a b"], 1, "--name"),
+        (["model", "inspect", __file__], 1, "not in sre-stream's format"),
+        (["model", "list"], 1, "--name"),
+        (["wroker"], 2, "worker"),
+    ],
+)
+def test_a_mistake_gets_one_line(arguments, status, hint):
+    (line,) = sre(*arguments, status=status).stderr.splitlines()
+    assert hint in line
+
+
+def test_a_misspelt_config_key_is_named(tmp_path):
+    (config := tmp_path / "sre.toml").write_text("chunk-sise = 5")
+    assert "chunk_sise" in sre("evaluate", "sea_s", "--config", config, status=2).stderr
