@@ -1,1 +1,1 @@
-"""Where streams come from: generators, and replay onto a topic."""
+"""Where streams come from: generators, files, and replay onto a topic."""

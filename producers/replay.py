@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from confluent_kafka import KafkaError, Message, Producer
@@ -39,8 +40,8 @@ def replay(producer: Producer, topic: str, format: Format, batches: Iterable[lis
     encode, produce = format.encode, producer.produce
     sent = 0
     for events in batches:
-        for event in events:
-            value, key = encode(event), str(event.id)
+        get_id = itemgetter("id") if events and type(events[0]) is dict else attrgetter("id")
+        for value, key in zip(map(encode, events), map(str, map(get_id, events)), strict=True):
             while True:
                 try:
                     produce(topic, value, key, -1, check)

@@ -3,11 +3,31 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from unicodedata import normalize
 
 from sre.errors import UserError
 
 MAX_CLASSES = 64
 _TRUTHS = {"true": "1", "false": "0"}
+
+
+def folded(value: object) -> str:
+    """A value as text, without the differences of case, padding and Unicode form."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return normalize("NFKC", text).strip().casefold()
+
+
+def unquoted(text: str) -> str:
+    """Single quotes make a category of text that would be a number or missing, such as `'7'`."""
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
+
+
+def number_in(text: str) -> float | None:
+    try:
+        # Python would read the code 1_2 as twelve.
+        return None if "_" in text else float(text)
+    except ValueError:
+        return None
 
 
 def spelling(value: object) -> str:
@@ -16,21 +36,21 @@ def spelling(value: object) -> str:
     >>> {spelling(label) for label in (1, "1", 1.0, "1.", True, " TRUE")}
     {'1'}
     """
-    if isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    text = "" if value is None else str(value).strip().casefold()
-    try:
-        number = float(text)
-    except ValueError:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = "" if value is None else unquoted(folded(value))
+    number = number_in(text)
+    if number is None:
         return _TRUTHS.get(text, text)
     if math.isnan(number):
         return ""
-    # Past 2**53 a float would merge neighbouring codes.
-    return str(int(number)) if number.is_integer() and abs(number) < 2**53 else text
+    if abs(number) >= 2**53:  # a float would merge neighbouring codes
+        return text
+    return str(int(number) if number.is_integer() else number)
 
 
 def _covers(fields: tuple[str, ...], name: str) -> bool:
-    return any(name == field or name.startswith(field + ".") for field in fields)
+    return name in fields or ("." in name and any(name.startswith(f"{f}.") for f in fields))
 
 
 @dataclass(frozen=True)

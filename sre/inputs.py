@@ -53,8 +53,8 @@ def table_from_columns(X: Any, names: tuple[str, ...], fields: Fields) -> Table:
     if columns and all(isinstance(d, np.dtype) and d.kind in NUMERIC_KINDS for d in dtypes):
         return Table(columns, np.array(X, np.float64, order="C"), labels)
     cells = (np.asarray(X[column]) for column in X.columns) if is_frame else X.T
-    features = (pair for pair in zip(names, cells, strict=True) if fields.is_feature(pair[0]))
-    return tabulate(features, labels, fields)
+
+    return tabulate(zip(names, cells, strict=True), labels, fields)
 
 
 @lru_cache(16)

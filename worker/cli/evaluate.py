@@ -1,6 +1,8 @@
 """`sre evaluate`."""
 
 import json
+import logging
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,9 @@ import click
 from worker.cli import options
 from worker.cli.console import percent, print_table, start_logging, with_progress
 from worker.cli.options import Command, option
-from worker.cli.sources import source_options
+from worker.cli.sources import SOURCE_HELP, chosen_source, source_options
+
+log = logging.getLogger("sre")
 
 TITLES = {
     "g_mean": "G-mean",
@@ -21,9 +25,13 @@ TITLES = {
     "recall_majority": "Recall, majority",
     "accuracy": "Accuracy",
 }
+HELP = f"""Backtest the learner on a file or a stream, without Kafka. It scores as the worker would.
+{SOURCE_HELP}
+--seed seeds both a named stream and the learner.
+"""
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, help=HELP)
 @click.argument("source")
 @option(
     "--protocol",
@@ -42,28 +50,28 @@ TITLES = {
 @options.features
 @options.learner
 def evaluate(source: str, **values: Any) -> None:
-    """Backtest the learner on a stream, without Kafka. It scores as the worker would.
-
-    SOURCE is one of sea_s, sea_g, sea_sr, hyper, rbf_gr, domain1 and domain2. --seed seeds both
-    the stream and the learner.
-    """
-    from producers.sources import open_source
     from sre import evaluation
     from sre.ensemble import compile_kernels
     from sre.model import Model, Snapshot
     from sre.snapshot import pack, write_file
+    from worker.core.notices import Notices
 
     start_logging()
-    model = Model.from_options(options.model_options(values))
-    opened = open_source(source, values["rows"], model.settings.seed, values["minority_share"])
     if values["save"] and not values["save"].resolve().parent.is_dir():
         raise click.BadParameter(
             f"there is no folder {values['save'].parent}.", param_hint="--save"
         )
+    opened = chosen_source(source, values)
+    model = Model.from_options(options.model_options(values) | asdict(opened.fields))
     compile_kernels()
     tables = with_progress(opened.tables(model.fields), source, opened.rows)
     result = {"source": source, "learner": "sre", "preset": model.settings.preset}
     result |= evaluation.evaluate(model, tables, values["protocol"])
+    Notices().review(model)
+    if not model.ensemble.ready:
+        log.warning(
+            "the model never learned two classes; give more rows, or a smaller --chunk-size"
+        )
     if values["save"]:
         write_file(values["save"], pack(Snapshot(model=model.state())))
     if values["as_json"]:

@@ -1,0 +1,86 @@
+"""Points out, from a file's first rows, what would make a backtest misleading."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sre.arrays import Flags, Floats
+from sre.fields import folded, number_in
+from sre.table import Table
+from sre.values import MISSING_MARKS
+
+log = logging.getLogger("sre")
+
+_LEAK_AUC = 0.95
+_LEAK_ROWS = 20  # of each class; with fewer, one of many columns would get there by luck
+_OTHER_DATE = re.compile(r"\d{1,4}([/.-]| )(\d{1,2}|[a-z]{3,9})\1\d{1,4}([ t]\d\d?:.*)?")
+_DECORATED_NUMBER = re.compile(r"[-+]?[$€£¥] ?[-\d.,]+|[-+]?\d[\d.,]*( ?[%$€£¥]| [^\d\s]{1,5})")
+
+
+def warn_of_leaks(table: Table) -> None:
+    table = table[table.labelled()]
+    positive = table.labels > 0
+    if min(positive.sum(), (~positive).sum()) < _LEAK_ROWS:
+        return
+    for column, values in zip(table.columns, table.values.T, strict=True):
+        auc = _category_auc(values, positive) if column.nominal else _number_auc(values, positive)
+        if auc >= _LEAK_AUC:
+            log.warning(
+                "%r alone all but gives the label away (AUC %.3f); --drop it if it is not known "
+                "when an event is scored",
+                column.name,
+                auc,
+            )
+
+
+def warn_of_misreading(name: str, cells: Sequence[Any]) -> None:
+    """Numbers and dates in a form that is read as a category."""
+    words = [cell for cell in cells if isinstance(cell, str) and _is_word(cell)]
+    if not words:
+        return
+    if _most(map(_OTHER_DATE.fullmatch, map(folded, words))):
+        doubt = "dates such as %r, which are read as categories; write them as 2024-01-31"
+    elif _most(map(_DECORATED_NUMBER.fullmatch, map(folded, words))):
+        doubt = "values such as %r, which are read as categories; leave out the unit"
+    elif sum(type(cell) in (int, float) for cell in cells) > len(words):
+        doubt = "numbers, but also text such as %r, which is read as a category; correct it"
+    else:
+        return
+    log.warning(f"%r holds {doubt}, or --drop the column", name, words[0])
+
+
+def _is_word(cell: str) -> bool:
+    text = folded(cell)
+    iso_date = re.match(r"\d{4}-\d\d-\d\d", text)
+    return text not in MISSING_MARKS and number_in(text) is None and not iso_date
+
+
+def _most(matches: Iterable[object]) -> bool:
+    return bool(np.mean(list(map(bool, matches))) > 0.9)
+
+
+def _auc(scores: Floats, positive: Flags) -> float:
+    negatives = np.sort(scores[~positive])
+    below = np.searchsorted(negatives, scores[positive], "left")
+    not_above = np.searchsorted(negatives, scores[positive], "right")
+    return float((below + not_above).mean() / 2 / len(negatives))
+
+
+def _number_auc(values: Floats, positive: Flags) -> float:
+    """In either direction, with the gaps at either end: being filled in can be the leak."""
+    aucs = [_auc(np.where(np.isnan(values), end, values), positive) for end in (-np.inf, np.inf)]
+    return max(*aucs, *(1 - auc for auc in aucs))
+
+
+def _category_auc(values: Floats, positive: Flags) -> float:
+    """Each category's rate in half of the rows scores the rest, or unique values would win."""
+    codes = np.unique(values, return_inverse=True)[1]
+    halves = np.argsort(positive, kind="stable")
+    learned, tested = halves[::2], halves[1::2]
+    size = codes.max() + 1
+    hits = np.bincount(codes[learned], positive[learned], size) + positive.mean()
+    rates = hits / (np.bincount(codes[learned], minlength=size) + 1)
+    return _auc(rates[codes[tested]], positive[tested])

@@ -1,0 +1,90 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from producers.formats import all_fit
+from sre.errors import UserError
+from sre.fields import folded, number_in
+from sre.values import NULL_MARKS
+
+_NUMERAL = (
+    r"[+-]?([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+|(?=[{mark}]\d))"  # the whole part
+    r"([{mark}]\d*)?(e[+-]?\d+)?"
+)
+_NUMERALS = {
+    mark: (
+        re.compile(_NUMERAL.format(mark=mark, other=other)),
+        str.maketrans(mark, ".", f"{other} '"),
+    )
+    for mark, other in ((".", ","), (",", "."))
+}
+
+
+def decimal_mark_of(cells: Iterable[str]) -> str | None:
+    """The decimal mark, if these cells show one and only one."""
+    shown = set()
+    for text in map(folded, set(cells)):
+        readings = _readings(text)
+        if len(readings) == 1:
+            shown |= {mark for mark in readings if mark in text}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def typed(cells: Sequence[str], decimal_mark: str | None) -> list[Any]:
+    """Numbers as numbers, marks for "missing" as None, and the rest as text.
+
+    >>> typed(["7", "1.234,5", "NA", " Porto"], ",")
+    [7, 1234.5, None, 'Porto']
+    """
+    if decimal_mark != ",":
+        with suppress(msgspec.ValidationError):
+            numbers = msgspec.convert(cells, list[int | float], strict=False)
+            if all_fit(numbers):
+                return numbers
+    values = {cell: typed_cell(cell, decimal_mark) for cell in set(cells)}
+    return list(map(values.__getitem__, cells))
+
+
+def typed_cell(cell: str, decimal_mark: str | None) -> Any:
+    text = folded(cell).replace("\N{MINUS SIGN}", "-")
+    if text in NULL_MARKS:
+        return None
+    if decimal_mark == "," or number_in(text) is None:
+        text = _plain(text, decimal_mark)
+    number = number_in(text)
+    if number is None:
+        return cell.strip()
+    if not all_fit([number]):
+        return text  # a long id keeps its digits
+    digits = text.lstrip("+-")
+    if not digits.isdecimal():
+        return number
+    # An id such as 007 keeps its zeros. As a feature it is still read as a number.
+    return text if digits[0] == "0" and digits[1:] else int(text)
+
+
+def _readings(text: str) -> dict[str, str]:
+    """The text as a plain numeral, under each decimal mark that can read it."""
+    return {
+        mark: text.translate(to_plain)
+        for mark, (numeral, to_plain) in _NUMERALS.items()
+        if numeral.fullmatch(text)
+    }
+
+
+def _plain(text: str, decimal_mark: str | None) -> str:
+    readings = _readings(text)
+    if decimal_mark in readings:
+        return readings[decimal_mark]
+    if len(set(readings.values())) > 1:
+        raise UserError(
+            f"{text} may mean {readings['.']} or {readings[',']}; "
+            "say which with --decimal-mark . or --decimal-mark ,"
+        )
+    # With no comma in sight, 192.168.100.200 is more likely an address.
+    return next(iter(readings.values()), text) if "," in text or " " in text else text
