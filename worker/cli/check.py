@@ -79,7 +79,8 @@ def _show_sample(store: Store, settings: WorkerSettings, fields: Fields, partiti
     ids = [id for reading in readings for id in reading.ids]
     reasons = Counter(bad.reason for reading in readings for bad in reading.refusals.values())
     title = f"{len(ids):,} of {len(events.values):,} records sampled are usable."
-    print_table(title, ["Field", "Read as", "Present"], _field_rows(tables, ids, fields))
+    if ids:
+        print_table(title, ["Field", "Read as", "Present"], _field_rows(tables, ids, fields))
     for reason, count in reasons.most_common(5):
         click.echo(f"{count:,} would be dead letters: {printable(reason)}")
     click.echo()
@@ -107,4 +108,4 @@ def _field_rows(tables: list[Table], ids: list[Any], fields: Fields) -> Iterator
         rows.append((fields.label_field, f"label: {kind}", labels[number]))
     rows += [(c.name, "category" if c.nominal else "number", present[c]) for c in in_order(present)]
     for name, kind, count in rows:
-        yield [printable(name), kind, percent(count / len(ids) if ids else None)]
+        yield [printable(name), kind, percent(count / len(ids))]

@@ -27,7 +27,7 @@ def _client_settings(ctx: click.Context, _: click.Parameter, pairs: tuple[str, .
     if not all(re.match(r"[a-z][a-z0-9._]*=", pair) for pair in pairs):
         raise click.BadParameter("it takes key=value, as in linger.ms=50.")
     variables = {
-        found[1].lower().replace("_", "."): value
+        found[1].lower().replace("_", "."): value.rstrip("\r\n")  # as made from a file
         for name, value in os.environ.items()
         if value and (found := _VARIABLE.fullmatch(name))
     }
@@ -62,12 +62,15 @@ def connected(values: dict[str, Any]) -> Iterator[Cluster]:
     """The cluster that the options name. A fault that nothing inside handles ends the command."""
     from confluent_kafka import KafkaException
 
+    from producers.formats import Unavailable
     from worker.kafka.cluster import Cluster, Retry, describe
 
     cluster = Cluster(values["bootstrap_servers"], values["kafka"])
     try:
         cluster.connect()
         yield cluster
+    except Unavailable as fault:
+        raise UserError(str(fault)) from fault
     except (KafkaException, Retry) as fault:
         raise UserError(
             f"Kafka failed: {describe(fault)}; check the cluster and try again"

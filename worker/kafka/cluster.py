@@ -70,11 +70,6 @@ _PERMANENT = {
     KafkaError.INCONSISTENT_GROUP_PROTOCOL: "another program uses this group; change --name",
     KafkaError.FENCED_INSTANCE_ID: "give each worker its own group.instance.id",
 }
-# Connections that fail in these ways would fail the same way again.
-_REFUSALS = {
-    KafkaError._AUTHENTICATION: "check sasl.mechanism and its credentials",
-    KafkaError._SSL: "check ssl.ca.location, the broker's host name and any client certificate",
-}
 _UNANSWERED = "check --bootstrap-servers and security.protocol, and that the broker is up"
 
 
@@ -92,6 +87,18 @@ def describe(fault: Exception) -> str:
     return error.str()
 
 
+def _fix_for_refusal(error: KafkaError | None) -> str | None:
+    """What to do about a failed connection that would fail the same way again."""
+    if error is None:
+        return None
+    if error.code() == KafkaError._AUTHENTICATION:
+        return "check sasl.mechanism and its credentials"
+    # Under TLS 1.3 a broker refuses our certificate only after the handshake, in an alert.
+    if error.code() == KafkaError._SSL or "SSL alert" in error.str():
+        return "check ssl.ca.location, the broker's host name and any client certificate"
+    return None
+
+
 class Cluster:
     def __init__(self, bootstrap_servers: str, settings: Mapping[str, str] = {}) -> None:
         """`settings` are librdkafka's, and override our defaults."""
@@ -107,8 +114,7 @@ class Cluster:
         started = time.monotonic()
         # Short waits at first, to hear of a refusal at once; longer ones for a slow cluster.
         while not self.answers(0.25 + (time.monotonic() - started) / 2):
-            refused = self._last_error is not None and self._last_error.code() in _REFUSALS
-            if refused or time.monotonic() - started > REQUEST_SECONDS:
+            if _fix_for_refusal(self._last_error) or time.monotonic() - started > REQUEST_SECONDS:
                 raise UserError(self.diagnosis())
 
     def answers(self, seconds: float, topic: str | None = None) -> bool:
@@ -123,9 +129,9 @@ class Cluster:
 
     def diagnosis(self) -> str:
         """Why no broker answers, and what to do about it."""
-        cause, fix = "no answer", _UNANSWERED
-        if (error := self._last_error) is not None:
-            cause, fix = _NOISE.sub("", self._text(error)), _REFUSALS.get(error.code(), fix)
+        error = self._last_error
+        cause = "no answer" if error is None else _NOISE.sub("", self._text(error))
+        fix = _fix_for_refusal(error) or _UNANSWERED
         return f"cannot reach Kafka at {self.bootstrap_servers} ({cause}); {fix}"
 
     def consumer(self, group: str, **defaults: Any) -> Consumer:
