@@ -34,7 +34,7 @@ bench: .venv/installed $(PEERS)/installed
 	@$(BIN)/python -m benchmarks $(ARGS)
 
 dashboard: .venv/installed-dev
-	$(BIN)/python -m deploy.grafana.dashboard
+	$(BIN)/python -m deploy.grafana.dashboard > deploy/grafana/dashboard.json
 
 # A failed `venv` leaves bin/python behind, so pip marks a whole environment.
 $(BIN)/pip $(PEERS)/bin/pip:

@@ -3,13 +3,12 @@ FROM python:3.11.13-slim-bookworm
 
 # Extras to install, as in --build-arg EXTRAS=avro.
 ARG EXTRAS=
-# Kernels are cached for one kind of processor, and the default runs on any.
-ARG CPU=generic
-ENV NUMBA_CPU_NAME=$CPU NUMBA_CPU_FEATURES= NUMBA_CACHE_DIR=/tmp/kernels SRE_METRICS_HOST=0.0.0.0
+ENV NUMBA_CACHE_DIR=/tmp/kernels SRE_METRICS_HOST=0.0.0.0
 
 WORKDIR /opt/sre
 COPY . .
 RUN pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
+# For this machine's processor. Any other compiles its own as it starts: portable code is slow.
 RUN NUMBA_CACHE_DIR=kernels python -P -c "import sre.ensemble; sre.ensemble.compile_kernels()" \
     && chmod -R a+rX .
 

@@ -2,10 +2,10 @@
 
 Counters are summed over workers. Only the trainer exports the model's quality, and `max` drops its
 instance label, so that a line goes on when the role moves.
+The schema is the classic one, which Grafana before version 12 also reads.
 """
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.cog.builder import Builder
@@ -19,7 +19,6 @@ from grafana_foundation_sdk.models.dashboard import (
 
 from deploy.grafana.panels import DATA_SOURCE, distribution, figure, graph
 
-JSON_FILE = Path(__file__).with_suffix(".json")
 CHOICES = {"protocol": ("prequential", "holdout"), "window": ("rolling", "chunk")}
 
 
@@ -165,8 +164,8 @@ def render() -> str:
     built = board.build()
     for number, placed in enumerate(built.panels or [], 1):
         placed.id_val = number
-    return JSONEncoder(sort_keys=True, indent=1).encode(built) + "\n"
+    return JSONEncoder(sort_keys=True, indent=1).encode(built)
 
 
 if __name__ == "__main__":
-    JSON_FILE.write_text(render())
+    print(render())

@@ -69,7 +69,7 @@ groups:
       - alert: SreLagGrowing
         expr: |
           sum by (application, topic) (sre_lag_records) > 10000
-          and deriv(sum by (application, topic) (sre_lag_records)[10m:]) > 0
+          and sum by (application, topic) (deriv(sre_lag_records[10m])) > 0
         for: 15m
         labels: { severity: warning }
         annotations:
