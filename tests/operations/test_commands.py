@@ -1,0 +1,106 @@
+"""`sre check`, where Kafka's settings come from, and the log."""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+from confluent_kafka.admin import AdminClient
+
+from tests.app import App
+from tests.operations.helpers import free_port, parse
+from tests.processes import Process, sre
+from worker.kafka.security import secured
+
+SECRET = "tr0ub4dor"
+
+
+def test_check_shows_the_reading_and_writes_nothing(broker, topic):
+    app = App(broker, topic, partitions=2)
+    records = [{"id": n, "city": "Porto", "pin": 9137, "label": n % 4 == 0} for n in range(20)]
+    app.send([*records, b"\xc1", None])
+    shown = " ".join(sre("check", *app.where, "--drop", "pin").stdout.split())
+
+    assert "20 of 21 records" in shown
+    assert "positive 25.0% city category 100.0% 1 would be dead letters" in shown
+    assert f"--topic {app.name}.predictions --partitions 2" in shown
+    assert "Porto" not in shown
+    admin = AdminClient(app.client)
+    assert [name for name in admin.list_topics(timeout=30).topics if topic in name] == [topic]
+    assert app.name not in [group.group_id for group in admin.list_consumer_groups().result().valid]
+
+
+def test_check_fails_where_the_worker_would(broker, topic):
+    app = App(broker, topic)
+    assert "holds no records" in sre("check", *app.where).stdout
+    app.send([b'{"x": 1}'])
+    assert "pass --format json" in sre("check", *app.where, status=1).stderr
+    broker.create_topic(f"{app.name}.state", 3)
+    assert "retention.ms=-1" in sre("check", *app.where, "--format", "json", status=1).stderr
+
+
+def test_a_user_name_stays_one_word_in_the_acls(broker, topic):
+    user = "a b; echo $HOME"
+    login = "-X", f"sasl.username={user}", "-X", "security.protocol=plaintext"
+    last = sre("check", *App(broker, topic).where, *login).stdout.splitlines()[-1]
+    assert f"User:{user}" in shlex.split(last)
+
+
+def test_flags_override_variables_which_override_the_file(tmp_path, monkeypatch):
+    (config := tmp_path / "sre.toml").write_text("[kafka]\na.b = 1\nc.d = 1\ne.f = 1")
+    variables = {"C_D": "2 2\n", "E_F": "2", "EMPTY": "", "PORT": "tcp://x", "SERVICE_HOST": "x"}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"SRE_KAFKA_{name}", value)
+    values = parse(["worker", "-t", "t", "-X", "e.f=3=3", "--config", str(config)])
+    assert values["kafka"] == {"a.b": "1", "c.d": "2 2", "e.f": "3=3"}
+
+
+def test_credentials_imply_encryption_unless_told_otherwise():
+    login = {"sasl.mechanism": "PLAIN"}
+    assert secured({}) == {}
+    assert secured(login)["security.protocol"] == "sasl_ssl"
+    assert secured({"ssl.ca.location": "ca.pem"})["security.protocol"] == "ssl"
+    chosen = login | {"security.protocol": "sasl_plaintext"}
+    assert secured(chosen) == chosen
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fix"),
+    [
+        (f"-X sasl.password {SECRET}", "key=value"),
+        (f"-X sasl.password:{SECRET}==", "key=value"),
+        (f"-X sasl.password=two {SECRET}", "quote"),
+        (f"-X sasl.password.file={SECRET}", "check that path"),
+        (f"-X sasl.password={SECRET}", "sasl.mechanism"),
+        (f"-X passwort={SECRET}", "passwort"),
+        (f"-X ssl.key.pem={SECRET}", "PEM"),
+        (f"-X stats_cb={SECRET}", "check -X"),
+        ("--config sre.toml", "not TOML"),
+    ],
+)
+def test_a_mistake_with_a_secret_does_not_print_it(arguments, fix, tmp_path):
+    (config := tmp_path / "sre.toml").write_text(f"[kafka]\nsasl.password = {SECRET}")
+    words = [config if word == config.name else word for word in arguments.split()]
+    with Process("check", "--topic", "t", "-b", f"127.0.0.1:{free_port()}", *words) as failed:
+        assert failed.wait()
+    (line,) = failed.stderr.splitlines()
+    assert fix in line
+    assert SECRET not in line + failed.stdout
+
+
+def test_the_log_is_one_line_an_entry_as_text_or_json(broker, topic):
+    app = App(broker, topic)
+    app.send([{"two\nlines": number, "label": number % 2} for number in range(1000)])
+    assert "two\\nlines" in app.run()
+    lines = app.run("--log-format", "json") + app.run("--log-format", "json", "-Xx=y", status=1)
+    assert {json.loads(line)["level"] for line in lines.splitlines()} == {"info", "error"}
+    assert app.run("--log-level", "warning") == ""
+
+
+def test_help_loads_neither_numba_nor_kafka():
+    command = [sys.executable, "-X", "importtime", "-c", "import worker.cli as c; c.main()"]
+    imports = subprocess.run([*command, "check", "--help"], capture_output=True, text=True).stderr
+    assert "worker.cli.check" in imports
+    assert "numba" not in imports
+    assert "confluent_kafka" not in imports
