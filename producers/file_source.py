@@ -74,11 +74,14 @@ class FileSource:
             yield list(map(dict, map(zip, repeat(["id", *kept, "label"]), rows)))
 
     def _all_rows(self) -> Iterator[Rows]:
-        start, matched = 0, False
+        start, unlabelled, matched = 0, 0, False
         for batch in _first_rows(self._batches, self.rows) if self.rows else self._batches:
             rows = self._take_apart(batch, start)
             start, matched = start + len(batch), matched or any(rows.classes)
+            unlabelled += rows.classes.count(None)
             yield rows
+        if unlabelled:
+            log.info("%s of %s rows have no label", f"{unlabelled:,}", f"{start:,}")
         if not matched:
             log.warning(
                 "NO ROW IS POSITIVE: %r holds %s; check --label and --positive",

@@ -104,7 +104,7 @@ class Labels:
             log.info("taking 1 as positive and %r as negative; --positive changes that", names[0])
         else:
             log.info(
-                "taking %r as positive, the rarer value of %s; --positive changes that",
+                "taking %r as positive, the rarer value of %s; see --positive",
                 names[1],
                 where,
             )

@@ -12,9 +12,12 @@ from sre.records import read_records, tabulate
 from sre.table import UNLABELLED, Column, Table
 
 NUMERIC_KINDS = "biuf"
+_CATEGORICAL = ("category", "Categorical", "Enum")  # in pandas, and in Polars
 
 
 def are_records(X: Any) -> bool:
+    if type(X) is dict:
+        raise UserError("X is one dict; put it in a list, or make a data frame of its columns")
     return isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], dict)
 
 
@@ -28,7 +31,8 @@ def frame_names(X: Any) -> tuple[str, ...] | None:
 
 def categorical_names(X: Any, names: tuple[str, ...]) -> tuple[str, ...]:
     dtypes = X.dtypes if hasattr(X, "columns") else ()
-    return tuple(n for n, dtype in zip(names, dtypes, strict=False) if str(dtype) == "category")
+    typed = zip(names, map(str, dtypes), strict=False)
+    return tuple(name for name, dtype in typed if dtype.startswith(_CATEGORICAL))
 
 
 def positional_names(count: int) -> tuple[str, ...]:

@@ -112,8 +112,6 @@ def _numbers(cells: Cells) -> Floats | None:
 
 
 def _read(value: Any) -> tuple[int, float]:
-    if isinstance(value, timedelta):
-        return _NUMBER, value.total_seconds()
     if not isinstance(value, str):
         with suppress(struct.error):  # the same test as for a whole column
             return _NUMBER, struct.unpack("d", struct.pack("d", value))[0]
@@ -145,7 +143,8 @@ class _Meanings(dict[object, bytes]):
         self._read = read
 
     def __missing__(self, value: object) -> bytes:
-        meaning = _pack_meaning(*self._read(value))
+        plain = value.total_seconds() if isinstance(value, timedelta) else value
+        meaning = _pack_meaning(*self._read(plain))
         short = type(value) is str and len(value) <= _REMEMBERED_LENGTH
         if short or value is None or type(value) is int:
             if len(self) >= _REMEMBERED_VALUES:

@@ -49,6 +49,8 @@ def read_delimited(lines: Iterator[str], dialect: Dialect) -> Iterator[Batch]:
         if dialect.header is None:
             _check_header(sample[start], sample[start + 1 : start + _SAMPLE_ROWS])
         header, sample = sample[start].cells, sample[start + 1 :]
+        # Separators at the ends of the lines make no columns.
+        width = min(width, max((_extent(row.cells) for row in sample), default=0))
     names = _names(header, width)
     mark = dialect.decimal_mark or decimal_mark_of(cell for row in sample for cell in row.cells)
 
@@ -85,6 +87,11 @@ def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
+def _extent(cells: list[str]) -> int:
+    """How many cells there are up to the last one that is filled."""
+    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
 def _first_of_table(sample: list[_Row], width: int, header: bool | None) -> int:
     """Titles and notes fill fewer cells than a header, whose first cell may be empty."""
     if header is not None:
@@ -100,10 +107,17 @@ def _is_number(cell: str) -> bool | None:
 
 
 def _check_header(header: _Row, below: list[_Row]) -> None:
-    """Where most rows have numbers, a header has words, and the row under it has not."""
+    """Where most rows have numbers, a header has words. Nor do its names recur as values."""
     kinds = ([_is_number(cell) for cell in row.cells] for row in (header, *below))
     numeric = [c for c in zip(*kinds, strict=False) if c[1:].count(True) > c[1:].count(False)]
-    if any(column[0] for column in numeric) and all(column[0] is not False for column in numeric):
+    if numeric:
+        is_data = any(c[0] for c in numeric) and all(c[0] is not False for c in numeric)
+    else:
+        columns = zip(
+            header.cells, *(r.cells for r in below if r.cells != header.cells), strict=False
+        )
+        is_data = 2 * sum(name in cells for name, *cells in columns) > len(header.cells)
+    if is_data:
         raise UserError(
             f"line {header.line} looks like data, not column names; pass --no-header, "
             "or --header if the first line does name the columns"
@@ -117,7 +131,7 @@ def _check_header(header: _Row, below: list[_Row]) -> None:
 
 
 def _names(header: list[str], width: int) -> list[str]:
-    names = [cell.strip() for cell in header]
+    names = [cell.strip() for cell in header[: _extent(header)]]
     names += [""] * (width - len(names))
     if header and not names[0] and "id" not in map(folded, names):
         names[0] = "id"  # as pandas and R write the row numbers
@@ -128,19 +142,20 @@ def _names(header: list[str], width: int) -> list[str]:
 
 def _data(rows: Iterator[_Row], header: list[str], width: int) -> Iterator[list[str]]:
     """Rows of one width, less a repeated header and a last row of totals."""
-    named = max((place for place, cell in enumerate(header, 1) if cell.strip()), default=width)
+    named = _extent(header) or width
     row = next(rows, None)
     while row:
         (line, cells), row = row, next(rows, None)
         if row is None and folded(cells[0]).rstrip(":") in _TOTALS:
             log.info("skipping the totals on line %d", line)
+        elif cells == header:  # files joined end to end
+            continue
         elif len(cells) == width:
-            if cells != header:  # files joined end to end
-                yield cells
+            yield cells
         elif len(cells) >= named and not _filled(cells[width:]):
             yield (cells + [""] * width)[:width]
         else:
             raise UserError(
-                f"line {line:,} has {len(cells)} cells where the table has {named}; "
+                f"line {line:,} should have {named} cells, not {len(cells)}; "
                 "remove it, or quote any cell that holds the separator"
             )

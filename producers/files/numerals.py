@@ -12,6 +12,7 @@ from sre.errors import UserError
 from sre.fields import folded, number_in
 from sre.values import NULL_MARKS
 
+_USUAL_GAPS = dict.fromkeys(NULL_MARKS | {mark.upper() for mark in NULL_MARKS} | {"NaN"})
 _NUMERAL = (
     r"[+-]?([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+|(?=[{mark}]\d))"  # the whole part
     r"([{mark}]\d*)?(e[+-]?\d+)?"
@@ -41,10 +42,14 @@ def typed(cells: Sequence[str], decimal_mark: str | None) -> list[Any]:
     >>> typed(["7", "1.234,5", "NA", " Porto"], ",")
     [7, 1234.5, None, 'Porto']
     """
-    if decimal_mark != ",":
+    plain = cells
+    if decimal_mark == ",":
+        plain = [cell.replace(".", "_").replace(",", ".") for cell in cells]  # a point fails below
+    # Most columns hold only plain numerals, perhaps with gaps, and msgspec reads those at once.
+    for attempt in plain, map(_USUAL_GAPS.get, plain, plain):
         with suppress(msgspec.ValidationError):
-            numbers = msgspec.convert(cells, list[int | float], strict=False)
-            if all_fit(numbers):
+            numbers = msgspec.convert(tuple(attempt), list[int | float | None], strict=False)
+            if all_fit(filter(None, numbers)):
                 return numbers
     values = {cell: typed_cell(cell, decimal_mark) for cell in set(cells)}
     return list(map(values.__getitem__, cells))

@@ -1,0 +1,161 @@
+"""Avro, against a stand-in for the Schema Registry's HTTP interface."""
+
+import base64
+import io
+import json
+import struct
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import fastavro
+import pytest
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.avro import AvroDeserializer
+from confluent_kafka.serialization import SerializationContext
+
+from producers.avro import Registry
+from producers.formats import Unavailable, likely_format
+from sre.errors import UserError
+from tests.app import backtest_scores, stream_events
+from tests.inputs.helpers import serving
+from tests.processes import sre, wait_until
+
+
+class FakeRegistry:
+    def __init__(self):
+        self.schemas, self.requests, self.status = [], 0, 200
+
+    def add(self, schema, **more):
+        """Register a schema, and return what encodes records with it."""
+        self.schemas.append({"schema": json.dumps(schema), **more})
+        header = struct.pack(">BI", 0, len(self.schemas))
+
+        def encode(record, schema=schema):
+            fastavro.schemaless_writer(data := io.BytesIO(), schema, record)
+            return header + data.getvalue()
+
+        return encode
+
+    def answer(self, request, body):
+        self.requests += 1
+        last = request.path.partition("?")[0].rpartition("/")[2]
+        if request.headers["Authorization"] != f"Basic {base64.b64encode(b'me:s3cr/t').decode()}":
+            status, content = 401, {"error_code": 401, "message": "Unauthorized"}
+        elif self.status != 200:
+            status, content = self.status, {"error_code": self.status, "message": "no"}
+        elif body:
+            self.schemas.append(json.loads(body))
+            status, content = 200, {"id": len(self.schemas)}
+        elif int(last) > len(self.schemas):
+            status, content = 404, {"error_code": 40403, "message": "Schema not found"}
+        else:
+            known = {"subject": "s", "id": int(last), "version": int(last)}
+            status, content = 200, self.schemas[int(last) - 1] | known
+        return status, json.dumps(content).encode()
+
+
+@pytest.fixture
+def registry():
+    fake = FakeRegistry()
+    with serving(fake.answer) as address:
+        fake.address, fake.url = address, f"http://me:s3cr%2Ft@{address}"
+        fake.options = "--format", "avro", "--schema-registry-url", fake.url
+        yield fake
+
+
+def record_of(name="Event", **types):
+    fields = [{"name": field, "type": kind} for field, kind in types.items()]
+    return {"type": "record", "name": name, "fields": fields}
+
+
+def test_logical_types_and_references(registry):
+    card = record_of(
+        "Card",
+        at={"type": "long", "logicalType": "timestamp-millis"},
+        limit={"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2},
+    )
+    registry.add(card)
+    references = [{"name": "Card", "subject": "s", "version": 1}]
+    encode = registry.add(record_of(card=["null", "Card"]), references=references)
+    record = {"card": {"at": datetime(2024, 1, 6, tzinfo=UTC), "limit": Decimal("1.50")}}
+    value = encode(record, record_of(card=["null", card]))
+    assert Registry(registry.url).decode(value) == record
+    assert likely_format(value) == "avro"
+
+
+def test_unreadable_records_are_refused_and_asked_about_once(registry):
+    good = registry.add(record_of(a="double"))({"a": 1.5})
+    registry.add({}, schemaType="PROTOBUF")
+    registry.add({"type": "nonsense"})
+    decode = Registry(registry.url).decode
+    causes = {
+        b'{"a": 1.5}': "not Avro",
+        good[:-1]: "does not match",
+        good + b"x": "longer",
+        b"\0\0\0\0\2x": "PROTOBUF",
+        b"\0\0\0\0\3x": "not valid Avro",
+        b"\0\0\0\0\4x": "not in the Schema Registry",
+    }
+    for value in [*causes] * 2:
+        with pytest.raises(UserError, match=causes[value]):
+            decode(value)
+    assert registry.requests == 4
+
+
+@pytest.mark.parametrize("status", [401, 403, 404, 429, 500, 503])
+def test_a_registry_that_will_not_answer_is_not_the_records_fault(registry, status):
+    value = registry.add(record_of(a="double"))({"a": 1.5})
+    decode = Registry(registry.url).decode
+    registry.status = status
+    with pytest.raises(Unavailable, match=f"at http://{registry.address} answered {status}"):
+        decode(value)
+    registry.status = 200
+    assert decode(value) == {"a": 1.5}
+
+
+def test_credentials_are_never_printed():
+    with serving(None) as closed:
+        pass
+    with pytest.raises(Unavailable, match=f"at http://{closed} did not answer") as down:
+        Registry(f"http://me:s3cret@{closed}").decode(b"\0\0\0\0\1")
+    assert "s3cret" not in str(down.value)
+    for url in (
+        f"me:s3cret@{closed}",
+        f"http://me:s3cret/@{closed}",
+        f"http://me:12/s3cret@{closed}",
+    ):
+        with pytest.raises(UserError, match="should look like") as malformed:
+            Registry(url)
+        assert "s3cret" not in str(malformed.value)
+
+
+def test_produced_avro_scores_as_the_backtest_does_and_suits_confluents_reader(app, registry):
+    sre("produce", "sea_s", "--rows", 3000, *app.where[:4], *registry.options)
+    app.run(*registry.options)
+    assert [p["score"] for p in app.predictions(json.loads)] == backtest_scores(3000)
+
+    value = Registry(registry.url).encoder("t")(event := {"id": 1, "a b.c": True, "label": None})
+    client = SchemaRegistryClient(
+        {"url": f"http://{registry.address}", "basic.auth.user.info": "me:s3cr/t"}
+    )
+    deserialize = AvroDeserializer(client, conf={"subject.name.strategy.type": "TOPIC"})
+    assert deserialize(value, SerializationContext("t", "value")) == event
+
+
+def test_a_schema_evolves_while_the_registry_is_down(app, registry):
+    common = {"id": "long", "x1": "double", "label": "int"}
+    old = registry.add(record_of(**common, x3="double"))
+    new = registry.add(record_of(**common, x2=["null", "double"]))
+    events = stream_events(4000)
+    app.send(events[:2000], encode=old)
+    with app.start(*registry.options) as worker:
+        wait_until(lambda: app.committed() == 2000)
+        registry.status = 503
+        app.send(events[2000:], encode=new)
+        worker.wait_for("answered 503")
+        registry.status = 200
+        wait_until(lambda: app.committed() == 4000)
+    assert [p["id"] for p in app.predictions(json.loads)] == list(range(4000))
+    assert not app.dead_letters()
+    assert "reading as numbers: x2" in worker.stderr
+    assert "s3cr" not in worker.stderr

@@ -1,0 +1,104 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from sre import SREClassifier
+from sre.errors import UserError
+from sre.table import Column
+
+
+@parametrize_with_checks([SREClassifier()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture(scope="module")
+def data():
+    random = np.random.default_rng(0)
+    shop, amount = random.integers(0, 12, 6000), random.random(6000)
+    frame = pd.DataFrame(
+        {
+            "amount": amount,
+            "shop": pd.Categorical(shop),
+            "country": random.choice(np.array(["PT", "DE", None]), 6000),
+            "count": pd.array(random.choice(np.array([1, 2, None]), 6000), "Int64"),
+            "at": pd.date_range("2024-01-01", periods=6000, freq="h", tz="Europe/Lisbon"),
+            "id": np.arange(6000),
+        }
+    )
+    return frame, np.where((shop % 4 == 1) & (amount > 0.6), "fraud", "ok")
+
+
+def test_a_data_frame_in_a_pipeline(data):
+    scale = make_column_transformer(
+        (StandardScaler(), ["amount"]), remainder="passthrough", verbose_feature_names_out=False
+    )
+    pipeline = make_pipeline(scale.set_output(transform="pandas"), SREClassifier())
+    assert cross_val_score(pipeline, *data, cv=2, scoring="roc_auc").min() > 0.95
+    columns = pipeline.fit(*data)[-1].model_.columns
+    numbers = map(Column, ("amount", "count", "at.hour", "at.weekday"))
+    assert set(columns) == {*numbers, Column("shop", True), Column("country", True)}
+
+
+def test_frames_and_dicts_in_any_batches_give_the_same_scores(data):
+    frame, y = data
+    whole = SREClassifier().partial_fit(frame, y)
+    records, pieces = frame.to_dict("records"), SREClassifier(nominal=["shop"])
+    for start in range(0, len(y), 377):
+        pieces.partial_fit(records[start : start + 377], y[start : start + 377])
+    expected = whole.predict_proba(frame[:50])
+    assert np.array_equal(expected, [pieces.predict_proba([row])[0] for row in records[:50]])
+    assert np.array_equal(expected, whole.predict_proba(frame[frame.columns[::-1]][:50]))
+
+
+def test_a_saved_or_pickled_estimator_goes_on_alike(data, tmp_path):
+    frame, y = data
+    model = SREClassifier(chunk_size=700, drop=["country"]).partial_fit(frame[:2500], y[:2500])
+    model.set_params(grace_period=50).save(tmp_path / "model.sre")
+    copies = SREClassifier.load(tmp_path / "model.sre"), pickle.loads(pickle.dumps(model))
+    expected = model.partial_fit(frame[2500:], y[2500:]).predict_proba(frame)
+    for copy in copies:
+        assert (copy.chunk_size, copy.grace_period, *copy.classes_) == (700, 50, "fraud", "ok")
+        assert np.array_equal(
+            copy.partial_fit(frame[2500:], y[2500:]).predict_proba(frame), expected
+        )
+
+
+def test_it_answers_only_after_its_first_partial_fit():
+    with pytest.raises(NotFittedError):
+        SREClassifier().predict([[1.0]])
+    assert SREClassifier().partial_fit([[1.0]], [1]).predict_proba([[1.0]]).tolist() == [[1, 0]]
+
+
+def test_several_classes():
+    X = np.random.default_rng(0).random((6000, 2))
+    y = np.select([X[:, 0] > 0.93, X[:, 1] > 0.93], ["b", "a"], "normal")
+    model = SREClassifier().fit(X, y)
+    probes = [[0.5, 0.99], [0.99, 0.5], [0.3, 0.3]]
+    assert model.predict(probes).tolist() == model.classes_.tolist() == ["a", "b", "normal"]
+    assert model.predict_proba(probes).argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "cause"),
+    [
+        ({"a": 1}, [0], "put it in a list"),
+        ([{"a": 1}, [1]], [0, 1], "make every row a dict"),
+        ([{"a": 1}], [0, 1], "1 rows and y has 2"),
+        ([{"a": 1}], [2], "pass every class"),
+        (pd.DataFrame({"b": [1]}), [0], "none of the model's features"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], "same name"),
+    ],
+)
+def test_a_mistake_names_its_cause(X, y, cause):
+    model = SREClassifier().fit([{"a": 1}, {"a": 2}], [0, 1])
+    with pytest.raises(UserError, match=cause):
+        model.partial_fit(X, y)
