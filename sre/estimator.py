@@ -10,8 +10,7 @@ import numpy as np
 from msgspec import Struct
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_array, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import check_random_state
 
 from sre import inputs
 from sre.arrays import Floats, Ints
@@ -84,6 +83,7 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.partial_fit(X, y)
         if self.model_.gathered:
             self.model_.learn()
+            self._one_record = inputs.OneRecord(self.model_.columns)
         if not self.model_.learned[0]:
             raise UserError("y holds one class only; fit needs rows of the common class too")
         return self
@@ -93,25 +93,28 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Pass `classes` first if the labels are not 0 and 1, and some may be absent from this call.
         """
-        y = _checked_labels(y)
+        y = inputs.checked_labels(y)
         if not hasattr(self, "model_"):
             self._start(X, y, classes)
         self._apply_parameters()
         tables, labels, model = self._tables(X), self._class_numbers(y), self.model_
         if (rows := sum(map(len, tables))) != len(labels):
             raise UserError(f"X has {rows} rows and y has {len(labels)}; they must match")
+        known = model.columns
         for table in tables:
             model.take(Table(table.columns, table.values, labels[: len(table)]))
             labels = labels[len(table) :]
+        if model.columns is not known:
+            self._one_record = inputs.OneRecord(model.columns)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
-        return self._scored(X).probabilities[:, self._numbers]
+        return self._score(X)[0].take(self._numbers, axis=1)
 
     def predict(self, X: Any) -> Any:
         """The ensemble's vote, which is not always the class of the highest probability."""
-        predictions = self._scored(X).predictions
+        predictions = self._score(X)[1]
         return self._labels[predictions]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -133,11 +136,11 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _start(self, X: Any, y: Any, classes: Any) -> None:
-        labels = _in_model_order(y, classes)
+        labels = inputs.in_model_order(y, classes)
         names = inputs.frame_names(X)
         interface = _Interface(labels, names or (), named=names is not None)
         if names is None and not inputs.are_records(X):
-            interface.names = inputs.positional_names(_checked_array(X).shape[1])
+            interface.names = inputs.positional_names(inputs.checked_array(X).shape[1])
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
@@ -153,6 +156,7 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(interface.labels) != model.classes:
             raise UserError("the saved labels do not match the model's classes")
         self.model_, self._interface, self._applied = model, interface, self._settings()
+        self._one_record = inputs.OneRecord(model.columns)
         self._labels = np.array(interface.labels)
         self._numbers = np.argsort(self._labels)
         self.classes_ = self._labels[self._numbers]
@@ -174,9 +178,12 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not hasattr(self, "model_"):
             raise NotFittedError("This SREClassifier is not fitted yet; call fit or partial_fit.")
 
-    def _scored(self, X: Any) -> Scored:
+    def _score(self, X: Any) -> tuple[Floats, Ints]:
         self._require_fitted()
-        return Scored.join([self.model_.score(table) for table in self._tables(X)])
+        if (values := self._one_record.values(X)) is not None:
+            return self.model_.ensemble.score(values)
+        scored = Scored.join([self.model_.score(table) for table in self._tables(X)])
+        return scored.probabilities, scored.predictions
 
     def _tables(self, X: Any) -> list[Table]:
         model, known = self.model_, self._interface.names
@@ -184,7 +191,7 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return inputs.tables_from_records(X, model.fields)
         names = inputs.frame_names(X)
         if names is None or (known and not self._interface.named):
-            array = _checked_array(X)
+            array = inputs.checked_array(X)
             names = known or inputs.positional_names(array.shape[1])
             if array.shape[1] != len(names):
                 raise UserError(
@@ -217,30 +224,3 @@ def _require_overlap(names: tuple[str, ...], model: Model) -> None:
 
 def _names(given: Sequence[str]) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given)
-
-
-# scikit-learn's checks cost more than scoring a row does, so plain arrays skip them.
-def _checked_array(X: Any) -> Any:
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in inputs.NUMERIC_KINDS:
-        return X
-    return check_array(X, dtype=None, ensure_all_finite=False)
-
-
-def _checked_labels(y: Any) -> Any:
-    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu":
-        return y
-    if y is None:
-        raise UserError("SREClassifier requires y to be passed, but the target y is None.")
-    y = check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y")
-    check_classification_targets(y)
-    return y
-
-
-def _in_model_order(y: Any, classes: Any) -> list[Any]:
-    """0 and 1 in that order; any other labels from the most common down."""
-    labels = np.unique(y if classes is None else classes)
-    if labels.dtype.kind in inputs.NUMERIC_KINDS and set(labels.tolist()) <= {0, 1}:
-        return list(np.array([0, 1], labels.dtype).tolist())
-    if len(labels) < 2:
-        raise UserError("y holds one class only; pass every class as `classes` to partial_fit")
-    return sorted(labels.tolist(), key=lambda label: -np.count_nonzero(y == label))

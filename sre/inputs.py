@@ -1,11 +1,16 @@
-"""What the estimator is given, as tables: arrays, data frames or lists of dicts."""
+"""What the estimator is given: arrays, data frames or lists of dicts, and their labels."""
 
+from array import array
 from dataclasses import replace
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
 
+from sre.arrays import Floats
 from sre.errors import UserError
 from sre.fields import Fields
 from sre.records import read_records, tabulate
@@ -37,6 +42,25 @@ def categorical_names(X: Any, names: tuple[str, ...]) -> tuple[str, ...]:
 
 def positional_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{number}" for number in range(1, count + 1))
+
+
+class OneRecord:
+    """A shortcut for scoring one dict, where building a table would cost more than the trees do."""
+
+    def __init__(self, columns: tuple[Column, ...]) -> None:
+        # A dotted name may come from a nested map or from a time, so it needs the whole path.
+        plain = len(columns) > 1 and not any(c.nominal or "." in c.name for c in columns)
+        self._pick = itemgetter(*(column.name for column in columns)) if plain else None
+
+    def values(self, X: Any) -> Floats | None:
+        """X's values under the columns, if X is one dict with a number for each."""
+        if self._pick is None or type(X) is not list or len(X) != 1 or type(X[0]) is not dict:
+            return None
+        try:
+            numbers = array("d", self._pick(X[0]))
+        except (KeyError, TypeError, ValueError, OverflowError):
+            return None
+        return np.ndarray((1, len(numbers)), np.float64, numbers)
 
 
 def tables_from_records(records: Any, fields: Fields) -> list[Table]:
@@ -71,3 +95,30 @@ def _plain_columns(names: tuple[str, ...], fields: Fields) -> tuple[Column, ...]
 def _any_label(fields: Fields) -> Fields:
     """Labels come in y. One left in a record is kept out of its features, but not judged."""
     return replace(fields, positive="1", classes=())
+
+
+# scikit-learn's checks cost more than scoring a row does, so plain arrays skip them.
+def checked_array(X: Any) -> Any:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in NUMERIC_KINDS:
+        return X
+    return check_array(X, dtype=None, ensure_all_finite=False)
+
+
+def checked_labels(y: Any) -> Any:
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu":
+        return y
+    if y is None:
+        raise UserError("SREClassifier requires y to be passed, but the target y is None.")
+    y = check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y")
+    check_classification_targets(y)
+    return y
+
+
+def in_model_order(y: Any, classes: Any) -> list[Any]:
+    """0 and 1 in that order; any other labels from the most common down."""
+    labels = np.unique(y if classes is None else classes)
+    if labels.dtype.kind in NUMERIC_KINDS and set(labels.tolist()) <= {0, 1}:
+        return list(np.array([0, 1], labels.dtype).tolist())
+    if len(labels) < 2:
+        raise UserError("y holds one class only; pass every class as `classes` to partial_fit")
+    return sorted(labels.tolist(), key=lambda label: -np.count_nonzero(y == label))

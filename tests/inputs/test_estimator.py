@@ -1,4 +1,6 @@
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -59,6 +61,17 @@ def test_frames_and_dicts_in_any_batches_give_the_same_scores(data):
     assert np.array_equal(expected, whole.predict_proba(frame[frame.columns[::-1]][:50]))
 
 
+def test_one_dict_scores_as_it_does_in_a_batch():
+    X = np.random.default_rng(0).random((2500, 3))
+    records = [dict(zip("cab", row, strict=True)) for row in X.tolist()]
+    model = SREClassifier().partial_fit([{"a": 0, "b": 0}] * 1000, [0] * 1000)
+    model.partial_fit(records, X[:, 0] > 0.9)
+    odd = [records[0] | {"c": value} for value in ("0.95", None, True, 10**400, "x", [1])]
+    probes = [*records[:50], *odd, {"c": 0.95}]
+    singly = [model.predict_proba([probe])[0] for probe in probes]
+    assert np.array_equal(singly, model.predict_proba(probes))
+
+
 def test_a_saved_or_pickled_estimator_goes_on_alike(data, tmp_path):
     frame, y = data
     model = SREClassifier(chunk_size=700, drop=["country"]).partial_fit(frame[:2500], y[:2500])
@@ -102,3 +115,10 @@ def test_a_mistake_names_its_cause(X, y, cause):
     model = SREClassifier().fit([{"a": 1}, {"a": 2}], [0, 1])
     with pytest.raises(UserError, match=cause):
         model.partial_fit(X, y)
+
+
+def test_the_manuals_examples(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    first, second = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    exec(first + second, {})
