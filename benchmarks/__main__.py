@@ -3,12 +3,17 @@
 import click
 from rich.console import Console
 
-from benchmarks import endurance, latency, learner, worker
+from benchmarks import endurance, inputs, latency, learner, worker
 from benchmarks.harness import BenchmarkError, figure_table, measure, table
 from tests.broker import BrokerError
 
-BENCHMARKS = {"learner": learner.comparisons, "worker": worker.comparisons}
-MEASUREMENTS = {"latency": latency.figures, "endurance": endurance.figures}
+BENCHMARKS = {
+    "records": inputs.records,
+    "one-dict": inputs.one_dict,
+    "learner": learner.comparisons,
+    "worker": worker.comparisons,
+}
+MEASUREMENTS = {"files": inputs.files, "latency": latency.figures, "endurance": endurance.figures}
 
 
 @click.command()

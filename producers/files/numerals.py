@@ -51,7 +51,7 @@ def typed(cells: Sequence[str], decimal_mark: str | None) -> list[Any]:
             numbers = msgspec.convert(tuple(attempt), list[int | float | None], strict=False)
             if all_fit(filter(None, numbers)):
                 return numbers
-    values = {cell: typed_cell(cell, decimal_mark) for cell in set(cells)}
+    values = {cell: typed_cell(cell, decimal_mark) for cell in dict.fromkeys(cells)}
     return list(map(values.__getitem__, cells))
 
 

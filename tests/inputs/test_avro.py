@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import fastavro
 import pytest
-from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry import SchemaRegistryClient, topic_subject_name_strategy
 from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.serialization import SerializationContext
 
@@ -138,7 +138,9 @@ def test_produced_avro_scores_as_the_backtest_does_and_suits_confluents_reader(a
     client = SchemaRegistryClient(
         {"url": f"http://{registry.address}", "basic.auth.user.info": "me:s3cr/t"}
     )
-    deserialize = AvroDeserializer(client, conf={"subject.name.strategy.type": "TOPIC"})
+    deserialize = AvroDeserializer(
+        client, conf={"subject.name.strategy": topic_subject_name_strategy}
+    )
     assert deserialize(value, SerializationContext("t", "value")) == event
 
 
