@@ -95,7 +95,7 @@ def figure_table(title: str, figures: list[Figure]) -> Table:
 
 @contextmanager
 def background(*arguments: object, ready: str = "") -> Iterator[Started]:
-    """Run `sre` until the block ends, and then SIGKILL it. The block starts once it logs `ready`."""
+    """Run `sre` during a block, which starts once it logs `ready`, and then SIGKILL it."""
     with (
         tempfile.NamedTemporaryFile() as file,
         subprocess.Popen([SRE, *map(str, arguments)], stderr=file) as process,

@@ -83,7 +83,7 @@ class FaultRun:
         self.reach_a_random_moment()
         self.random.choice([self.app.broker.stop, self.app.broker.kill])()
         self.app.broker.start()
-        wait_until(self.caught_up)
+        self.catch_up()
 
     def freeze(self):
         self.reach_a_random_moment()
@@ -91,7 +91,7 @@ class FaultRun:
         frozen.signal(signal.SIGSTOP)
         successor = self.start()
         successor.wait_for("reading")
-        wait_until(self.caught_up)
+        self.catch_up()
         shifts = frozen.log.count("partitions of")
         frozen.signal(signal.SIGCONT)
         frozen.wait_for("partitions of", shifts + 1)
@@ -104,11 +104,15 @@ class FaultRun:
             worker.signal(signal.SIGKILL)
         self.app.run(*QUICK_WORKER)
 
-    def caught_up(self):
-        return (
-            sum(self.app.committed(partition=n) or 0 for n in range(self.partitions))
-            == self.app.sent
-        )
+    def catch_up(self):
+        def read():
+            return sum(self.app.committed(partition=n) or 0 for n in range(self.partitions))
+
+        try:
+            wait_until(lambda: read() == self.app.sent, 60)
+        except AssertionError as error:
+            error.add_note("\n".join(worker.log for worker in self.workers))
+            raise
 
     def check(self):
         app = self.app
