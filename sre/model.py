@@ -36,7 +36,7 @@ class Scored(Struct, frozen=True):
         if not rows == self.predictions.shape == self.versions.shape == self.warming_up.shape:
             raise ValueError("scores and predictions differ in shape")
 
-    def __getitem__(self, rows: slice | Ints) -> "Scored":
+    def __getitem__(self, rows: slice | Ints | Flags) -> "Scored":
         return Scored(
             self.probabilities[rows],
             self.predictions[rows],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from sre.arrays import Floats, Ints
+from sre.arrays import Flags, Floats, Ints
 
 UNLABELLED = -1
 
@@ -48,7 +48,7 @@ class Table(Struct, frozen=True):
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, rows: slice | Ints) -> "Table":
+    def __getitem__(self, rows: slice | Ints | Flags) -> "Table":
         return Table(self.columns, self.values[rows], self.labels[rows])
 
     def labelled(self) -> Ints:

@@ -92,6 +92,11 @@ class Windower:
         self.model = model
         self.chunk = chunk or OpenChunk(1, model.settings.chunk_size)
         self.timer: Callable[[], AbstractContextManager[Any]] = nullcontext  # wraps each learning
+        self.reset_regret()
+
+    def reset_regret(self) -> None:
+        """Count from here the holdout errors that scoring with the present model will cost."""
+        self.regret, self._regret_version = 0, self.model.version
 
     def feed(self, table: Table) -> tuple[Scored, list[Chunk]]:
         """Score each row with the model as it stands when its turn comes, then observe it."""
@@ -115,18 +120,43 @@ class Windower:
             rows = slice(start, start + self.chunk.room)
             self._add(examples[rows], published[rows])
             if self.chunk.rows == self.chunk.training_size:
-                with self.timer():
-                    self.model.learn()
+                self._learn()
             if self.chunk.rows == self.chunk.size:
-                closed.append(self.chunk_so_far())
-                self.chunk = OpenChunk(self.chunk.number + 1, self.model.settings.chunk_size)
+                closed.append(self._close())
             start = rows.stop
         return closed
+
+    def flush(self) -> list[Chunk]:
+        """Learn what has gathered, and close the chunk early."""
+        if not self.chunk.rows:
+            return []
+        if self.model.gathered:
+            self._learn()
+        return [self._close()]
 
     def chunk_so_far(self) -> Chunk:
         chunk, classes = self.chunk, self.model.classes
         tallies = chunk.holdout.tally(classes), chunk.prequential.tally(classes)
         return Chunk(chunk.number, self.model.version, chunk.rows, chunk.positives, *tallies)
+
+    def _learn(self) -> None:
+        with self.timer():
+            self.model.learn()
+
+    def _close(self) -> Chunk:
+        closed = self.chunk_so_far()
+        self.chunk = OpenChunk(closed.number + 1, self.model.settings.chunk_size)
+        return closed
+
+    def _afresh(self, examples: Table, published: Scored) -> Scored:
+        """Late labels, and other workers, bring scores of older models."""
+        if (published.versions == self.model.version).all():
+            return published
+        scored = self.model.score(examples)
+        counted = published.versions >= self._regret_version
+        for sign, answer in (1, published), (-1, scored):
+            self.regret += sign * int((answer.predictions != examples.labels)[counted].sum())
+        return scored
 
     def _rows_until_learning(self) -> int:
         if not self.chunk.in_holdout:
@@ -137,9 +167,7 @@ class Windower:
         chunk = self.chunk
         chunk.prequential.add(examples, published)
         if chunk.in_holdout:
-            # Another worker may have scored these rows with an older model.
-            current = (published.versions == self.model.version).all()
-            chunk.holdout.add(examples, published if current else self.model.score(examples))
+            chunk.holdout.add(examples, self._afresh(examples, published))
         if not (chunk.in_holdout and self.model.settings.preset == "paper"):
             self.model.gather(examples)
         chunk.rows += len(examples)

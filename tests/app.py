@@ -1,7 +1,10 @@
 """Drives one application on a real broker, as its user would."""
 
 import json
+import shutil
+import tempfile
 import time
+import weakref
 from contextlib import closing
 
 import msgspec
@@ -31,6 +34,9 @@ class App:
         self.broker, self.topic, self.name = broker, topic, name or f"{topic}.sre"
         self.where = ("--bootstrap-servers", broker.address, "--topic", topic, "--name", self.name)
         self.client = {"bootstrap.servers": broker.address, "log_level": 0}
+        self.disk = tempfile.mkdtemp()
+        weakref.finalize(self, shutil.rmtree, self.disk, ignore_errors=True)
+        self._quiet = "--metrics-port", 0, "--state-dir", self.disk
         self.sent = 0  # records on the input topic
         if partitions:
             broker.create_topic(topic, partitions)
@@ -52,11 +58,11 @@ class App:
 
     def run(self, *arguments, status=0):
         """Run a worker to the end of the topic, and return its log."""
-        worker = ("worker", *self.where, "--metrics-port", 0, "--until-end")
+        worker = ("worker", *self.where, *self._quiet, "--until-end")
         return sre(*worker, *arguments, status=status).stderr
 
     def start(self, *arguments):
-        return Process("worker", *self.where, "--metrics-port", 0, *arguments)
+        return Process("worker", *self.where, *self._quiet, *arguments)
 
     def model(self, command, *arguments, status=0):
         return sre("model", command, *self.where, *arguments, status=status)

@@ -32,7 +32,7 @@ def _main(arguments, folder):
 
 
 class Process:
-    """`sre` in the background. Leaving its `with` block kills it."""
+    """`sre` in the background. Leaving its `with` block stops it."""
 
     def __init__(self, *arguments):
         self._folder = tempfile.TemporaryDirectory()
@@ -47,6 +47,8 @@ class Process:
         return self
 
     def __exit__(self, *exception):
+        self._process.terminate()  # a killed worker's successor would wait for its session to end
+        self._process.join(5)
         self._process.kill()
         self._process.join()
         self.stdout, self.stderr = Path(self._folder.name, "stdout").read_text(), self.log

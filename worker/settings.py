@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from producers.formats import MSGPACK, Format
@@ -61,6 +62,17 @@ class Application:
 
 
 @dataclass(frozen=True)
+class LabelSettings:
+    topic: str
+    format: Format = MSGPACK
+    id_field: str | None = None  # None is the same as the events'
+    label_field: str | None = None
+    all_positive: bool = False
+    timeout: int = 7 * 86_400_000  # in milliseconds
+    as_negatives: bool = False
+
+
+@dataclass(frozen=True)
 class WorkerSettings:
     topic: str
     application: Application
@@ -71,8 +83,17 @@ class WorkerSettings:
     dead_letter_payload: bool = False
     start_from: StartFrom | None = None
     until_end: bool = False
+    labels: LabelSettings | None = None
+    chunk_timeout: float | None = None  # in seconds
+    state_dir: Path | None = None
 
     def __post_init__(self) -> None:
         apply_options(self.model_options, LearnerSettings(), Fields())  # refuses a wrong one now
-        if self.topic in self.application.topics:
-            raise UserError(f"{self.topic} is one of the worker's own topics; change --name")
+        for topic in set(self.inputs) & set(self.application.topics):
+            raise UserError(f"{topic} is one of the worker's own topics; change --name")
+        if self.labels and self.labels.topic == self.topic:
+            raise UserError("--labels-topic is the topic of events; leave it out for inline labels")
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.topic, self.labels.topic) if self.labels else (self.topic,)

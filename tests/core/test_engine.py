@@ -41,7 +41,7 @@ def process(engine, batch):
 
 def run(engine, batch):
     process(engine, batch)
-    engine.outbox.positions[0] = len(batch)
+    engine.outbox.positions["events", 0] = len(batch)
     return engine.take_outbox()
 
 
@@ -103,6 +103,7 @@ def test_the_widest_records_still_fit_the_journal():
 def test_the_journal_rebuilds_the_trainer_and_repeats_no_metrics():
     events = [encode(event) for event in stream_events(2600)]
     engine, replica = new_engine(), new_trainer()
+    replica.ledger.identity = engine.trainer.ledger.identity
     for rows in slice(1), slice(1, 1500), slice(1500, None):
         for entry in run(engine, events[rows]).journal:
             replica.apply(unpack_entry(entry))

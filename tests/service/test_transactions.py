@@ -9,7 +9,7 @@ import pytest
 
 from tests.app import App, backtest_scores, stream_events
 from tests.processes import wait_until
-from worker.kafka import service
+from worker.kafka import service, shift
 from worker.kafka.cluster import Cluster, Retry
 from worker.kafka.topics import ensure_topics, plan_topics
 from worker.kafka.transaction import Writer
@@ -19,8 +19,8 @@ from worker.settings import Application, WorkerSettings
 
 @pytest.fixture(autouse=True)
 def small_quick_steps(monkeypatch):
-    monkeypatch.setattr(service, "BATCH_MESSAGES", 900)
-    monkeypatch.setattr(service, "BACKLOG_COMMIT_SECONDS", 0)
+    monkeypatch.setattr(shift, "BATCH_RECORDS", 900)
+    monkeypatch.setattr(shift, "BACKLOG_COMMIT_SECONDS", 0)
     monkeypatch.setattr(service, "RETRY_SECONDS", 0)
 
 

@@ -41,6 +41,8 @@ def check(**values: Any) -> None:
         partitions, existing = None, set()
         try:
             partitions = require_topic(cluster, settings.topic)
+            if settings.labels:
+                require_topic(cluster, settings.labels.topic)
             for plan in plan_topics(settings.application, partitions):
                 if check_topic(cluster, plan):
                     existing.add(plan.name)
@@ -56,10 +58,10 @@ def _fields(store: Store, settings: WorkerSettings, has_state: bool) -> Fields:
     from sre.model import Model
     from worker.kafka.recovery import load
 
-    loaded = load(store) if has_state else None
-    if loaded is None or not loaded[0].ledger.events:
+    loaded = load(store, lambda _: False) if has_state else None
+    if loaded is None or not loaded.trainer.ledger.events:
         return Model.from_options(settings.model_options).fields
-    trainer, _ = loaded
+    trainer = loaded.trainer
     trainer.reconfigure(settings.model_options, quiet=True)
     click.echo(f"{settings.application.name} would resume from version {trainer.model.version}.\n")
     return trainer.model.fields

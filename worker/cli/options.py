@@ -14,9 +14,10 @@ from sre.settings import PRESETS, LearnerSettings
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
 
-EVERYDAY, RECORDS, LEARNER, KAFKA, ADVANCED = SECTIONS = (
+EVERYDAY, RECORDS, LATE, LEARNER, KAFKA, ADVANCED = SECTIONS = (
     "Options",
     "Records",
+    "Late labels",
     "Learner",
     "Kafka",
     "The paper's parameters",

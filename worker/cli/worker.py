@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -15,7 +16,8 @@ import click
 
 from worker.cli import options
 from worker.cli.connection import cluster_options, connected
-from worker.cli.options import KAFKA, RECORDS, Command, option
+from worker.cli.late import Duration, label_options, label_settings
+from worker.cli.options import KAFKA, LATE, LEARNER, RECORDS, Command, option
 from worker.cli.sources import chosen_format, format_options
 from worker.settings import Application, StartFrom, WorkerSettings
 
@@ -79,7 +81,20 @@ worker_options = options.together(
         section=RECORDS,
         help="Copy unusable records into their dead letters, dropped fields and all.",
     ),
+    label_options,
+    option(
+        "--state-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        section=LATE,
+        help="A cache of the waiting events.  [default: in the user's cache folder]",
+    ),
     options.learner,
+    option(
+        "--chunk-timeout",
+        type=Duration(),
+        section=LEARNER,
+        help="Learn from a chunk that has been filling for this long, such as 15m.",
+    ),
     option(
         "--start-from",
         callback=_start_from,
@@ -101,6 +116,9 @@ def worker_settings(values: dict[str, Any]) -> WorkerSettings:
         dead_letter_payload=values["dead_letter_payload"],
         start_from=values["start_from"],
         until_end=values["until_end"],
+        labels=label_settings(values),
+        chunk_timeout=values["chunk_timeout"] and values["chunk_timeout"] / 1000,
+        state_dir=values["state_dir"],
     )
 
 

@@ -1,5 +1,6 @@
 """Message values to tables, with a reason for each value that cannot be used."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ _MAX_ID_GROWTH = 8  # how much longer an id can be once it is decoded and encode
 
 
 class Events(NamedTuple):
-    """A batch of messages from the input topic, as parallel lists. It holds no tombstones."""
+    """A batch of messages from one topic, as parallel lists. A tombstone's value is None."""
 
     keys: list[bytes | None]
     values: list[bytes]
@@ -27,17 +28,30 @@ class Events(NamedTuple):
     timestamps: list[int]  # in milliseconds
 
     def pick(self, rows: Sequence[int]) -> "Events":
-        columns: list[list[Any]] = [[column[row] for row in rows] for column in self]
+        columns: list[list[Any]] = [list(map(column.__getitem__, rows)) for column in self]
         return Events(*columns)
 
-    def in_parts(self) -> Iterator["Events"]:
+    def without_tombstones(self) -> "Events":
+        if None not in self.values:
+            return self
+        return self.pick([row for row, value in enumerate(self.values) if value is not None])
+
+    def in_parts(self, most: int = sys.maxsize) -> Iterator["Events"]:
         count = len(self.values)
-        if count > 1 and sum(map(len, self.values)) > _BYTES_AT_ONCE:
+        if count > most or (count > 1 and size_of(self.values) > _BYTES_AT_ONCE):
             for half in slice(count // 2), slice(count // 2, None):
                 columns: list[Any] = [column[half] for column in self]
-                yield from Events(*columns).in_parts()
+                yield from Events(*columns).in_parts(most)
         elif count:
             yield self
+
+
+def size_of(values: list[bytes]) -> int:
+    return sum(map(len, filter(None, values)))
+
+
+def decode_each(events: Events, format: Format, fields: Fields) -> Sequence[Record | Refusal]:
+    return _decode_all(events, format) or _decode_singly(events, format, fields)
 
 
 def read_events(events: Events, format: Format, fields: Fields) -> Reading:
@@ -45,7 +59,7 @@ def read_events(events: Events, format: Format, fields: Fields) -> Reading:
     if records is not None:
         return read_records(records, fields)
 
-    decoded = [_decode(*pair, format, fields) for pair in zip(*events[:2], strict=True)]
+    decoded = _decode_singly(events, format, fields)
     places = [place for place, record in enumerate(decoded) if isinstance(record, dict)]
     reading = read_records([record for record in decoded if isinstance(record, dict)], fields)
     refusals = {place: bad for place, bad in enumerate(decoded) if isinstance(bad, Refusal)}
@@ -56,7 +70,7 @@ def read_events(events: Events, format: Format, fields: Fields) -> Reading:
 def _decode_all(events: Events, format: Format) -> list[Record] | None:
     """The whole batch at once, or None if some record needs a closer look."""
     longest_key = max(map(len, filter(None, events.keys)), default=0)
-    if longest_key + _MAX_ID_GROWTH * max(map(len, events.values)) > MAX_ID_BYTES:
+    if longest_key + _MAX_ID_GROWTH * max(map(len, events.values), default=0) > MAX_ID_BYTES:
         return None
     try:
         records = list(map(format.decode, events.values))
@@ -65,6 +79,10 @@ def _decode_all(events: Events, format: Format) -> list[Record] | None:
     except Exception:
         return None
     return records if all(map(isinstance, records, repeat(dict))) else None
+
+
+def _decode_singly(events: Events, format: Format, fields: Fields) -> list[Record | Refusal]:
+    return [_decode(*pair, format, fields) for pair in zip(*events[:2], strict=True)]
 
 
 def _decode(key: bytes | None, value: bytes, format: Format, fields: Fields) -> Record | Refusal:

@@ -1,24 +1,35 @@
 """Scores events and feeds the trainer. It has no socket and no clock."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from sre.late.entries import Rules, keys_of
 from sre.model import Scored
-from sre.records import Refusal
 from sre.table import Table
-from sre.windower import Chunk, examples_of
+from sre.windower import examples_of
 from worker.core.decoding import Events, read_events
-from worker.core.journal import Examples, Progress, batched, pack_entry
+from worker.core.journal import (
+    Clock,
+    Entry,
+    Examples,
+    Flush,
+    Progress,
+    batched,
+    entry_slices,
+    pack_entry,
+)
+from worker.core.labels import read_labels
+from worker.core.outbox import Outbox
 from worker.core.probation import Probation
 from worker.core.trainer import Trainer
-from worker.settings import WorkerSettings
+from worker.settings import LabelSettings, WorkerSettings
 
-MAX_PAYLOAD_BYTES = 100_000  # of a dead letter
+__all__ = ["Engine", "Outbox", "Role"]
+
+_LABELS_PER_ENTRY = 10_000
 
 
 class Role(Enum):
@@ -27,46 +38,18 @@ class Role(Enum):
     FOLLOWER = "follower"  # scores with the trainer's latest snapshot
 
 
-class Prediction(msgspec.Struct, gc=False):
-    id: Any
-    score: float
-    prediction: int | str
-    model_version: int
-    partition: int
-    offset: int
-    warming_up: bool
-
-
-class ClassPrediction(Prediction, gc=False):
-    scores: dict[str, float]
-
-
-@dataclass
-class Outbox:
-    """What one transaction writes, and what to count once it has committed."""
-
-    predictions: list[bytes] = field(default_factory=list)
-    keys: list[bytes | None] = field(default_factory=list)
-    partitions: list[int] = field(default_factory=list)
-    dead_letters: list[bytes] = field(default_factory=list)
-    metrics: list[bytes] = field(default_factory=list)
-    journal: list[bytes] = field(default_factory=list)
-    positions: dict[int, int] = field(default_factory=dict)  # those that moved
-
-    scored: list[tuple[Table, Scored]] = field(default_factory=list)
-    refusals: Counter[str] = field(default_factory=Counter)
-    timestamps: list[int] = field(default_factory=list)  # of the scored events
-    tombstones: int = 0
-    chunks: list[Chunk] = field(default_factory=list)
-
-
 class Engine:
     def __init__(self, settings: WorkerSettings, trainer: Trainer, role: Role) -> None:
         self.settings = settings
         self.trainer = trainer
         self.role = role
         self.outbox = Outbox()
-        self._examples: list[Examples] = []
+        self.clock = self._journalled_clock = Clock()
+        self.feed = msgspec.structs.replace(trainer.ledger.feed)
+        self._entries: list[Entry] = []
+        self._open_since: tuple[int, float] | None = (
+            None  # a chunk's number, and its first row's time
+        )
         self.restart_probation()
 
     def restart_probation(self) -> None:
@@ -80,21 +63,81 @@ class Engine:
     @property
     def has_output(self) -> bool:
         reports = self.role is not Role.FOLLOWER and self.trainer.has_reports
-        return bool(self.outbox.positions) or reports
+        caught_up = self._journalled_clock.behind and not self.clock.behind
+        return bool(self.outbox.positions or self._entries) or reports or caught_up
 
-    def process(self, batch: Events) -> None:
-        for events in batch.in_parts():
-            reading = read_events(events, self.settings.format, self.trainer.model.fields)
+    def process(self, batch: Events) -> int:
+        """Score a batch of events. Returns how many of them went to the trainer."""
+        settings, journalled = self.settings, 0
+        present = batch.without_tombstones()
+        self.outbox.tombstones += len(batch.keys) - len(present.keys)
+        for events in present.in_parts():
+            fields = self.trainer.model.fields
+            reading = read_events(events, settings.format, fields)
             if not self.trainer.ledger.events and not self._probation.passed:
                 self._probation.see(events, reading)
-            if reading.refusals:
-                self._refuse(events, reading.refusals)
-                events = events.pick(
-                    [i for i in range(len(events.values)) if i not in reading.refusals]
+            events = self.outbox.refuse(
+                settings.topic, events, reading.refusals, settings.dead_letter_payload
+            )
+            parts, start = [], 0
+            for table in reading.tables:
+                rows, start = slice(start, start + len(table)), start + len(table)
+                if settings.labels:
+                    scored = self.trainer.model.score(table)
+                    self._hold(
+                        table,
+                        scored,
+                        reading.ids[rows],
+                        events.keys[rows],
+                        events.timestamps[rows],
+                        settings.labels,
+                    )
+                else:
+                    scored = self._score_and_learn(table)
+                journalled += len(table) if settings.labels else len(table.labelled())
+                self.outbox.scored.append((table, scored))
+                parts.append(scored)
+            if parts:
+                self.outbox.publish(
+                    events, reading.ids, Scored.join(parts), fields.class_names, settings.format
                 )
-            if reading.tables:
-                scored = Scored.join([self._score(table) for table in reading.tables])
-                self._publish(events, reading.ids, scored)
+        return journalled if settings.learn else 0
+
+    def process_labels(self, batch: Events, labels: LabelSettings, whole: bool) -> None:
+        """`whole` says that no partition of the labels topic has been left behind."""
+        rules = Rules(labels.timeout, labels.as_negatives)
+        for records in batch.in_parts(_LABELS_PER_ENTRY):
+            ids, classes, refusals = read_labels(records, labels, self.trainer.model.fields)
+            records = self.outbox.refuse(
+                labels.topic, records, refusals, self.settings.dead_letter_payload
+            )
+            if ids:
+                times = np.array(records.timestamps)
+                self._journal(
+                    rules.labels(self.feed, keys_of(ids), np.array(classes), times, whole)
+                )
+
+    def expire(self) -> bool:
+        """Release some of the events whose timeout has passed. False if there are none."""
+        labels, trainer = self.settings.labels, self.trainer
+        if labels is None or trainer.join is None or trainer.rebuilding:
+            return False
+        rules = Rules(labels.timeout, labels.as_negatives)
+        # The ledger's clocks go with the labels and events that the join has really been given.
+        expiry = trainer.join.due(trainer.ledger.feed, trainer.horizon, rules)
+        if expiry:
+            self._journal(expiry)
+        return expiry is not None
+
+    def close_stale_chunk(self, now: float) -> None:
+        chunk, timeout = self.trainer.windower.chunk, self.settings.chunk_timeout
+        if timeout is None or not chunk.rows or self.role is Role.FOLLOWER:
+            return
+        if self._open_since is None or self._open_since[0] != chunk.number:
+            self._open_since = chunk.number, now
+        elif now - self._open_since[1] > timeout:
+            self._open_since = None
+            self._journal(Flush(chunk.number))
 
     def end_probation(self) -> None:
         if self.holding:
@@ -102,64 +145,59 @@ class Engine:
 
     def take_outbox(self) -> Outbox:
         """Close the outbox. If it then fails to commit, this engine must be thrown away."""
-        outbox, self.outbox = self.outbox, Outbox()
-        if self.role is not Role.FOLLOWER:
-            outbox.chunks = self.trainer.take_reports()
-        classes = self.trainer.model.fields.class_names
-        outbox.metrics = [msgspec.json.encode(chunk.report(classes)) for chunk in outbox.chunks]
-        if outbox.positions or outbox.chunks:
-            ledger = self.trainer.ledger
-            progress = Progress(outbox.positions, len(outbox.predictions), ledger.reported)
-            outbox.journal = [*map(pack_entry, batched(self._examples)), pack_entry(progress)]
-            self._examples = []
-            if self.role is Role.ALONE:
-                self.trainer.apply(progress)
+        trainer, outbox, wanted = self.trainer, self.outbox, self.has_output
+        trains = self.role is not Role.FOLLOWER
+        if trains:
+            outbox.chunks = trainer.take_reports()
+            classes = trainer.model.fields.class_names
+            outbox.metrics = [msgspec.json.encode(chunk.report(classes)) for chunk in outbox.chunks]
+        if trainer.join:
+            outbox.late = trainer.join.take_tallies()
+        if wanted:
+            feed = msgspec.structs.replace(self.feed) if trains and self.settings.labels else None
+            events, reported = len(outbox.predictions), trainer.ledger.reported
+            self._journal(Progress(outbox.positions, events, reported, self.clock, feed))
+            outbox.journal = list(map(pack_entry, batched(self._entries)))
+            self._journalled_clock = self.clock
+        self.outbox, self._entries = Outbox(), []
         return outbox
 
-    def _score(self, table: Table) -> Scored:
+    def _journal(self, entry: Entry) -> None:
+        self._entries.append(entry)
+        if self.role is Role.ALONE:
+            self.trainer.apply(entry)
+
+    def _score_and_learn(self, table: Table) -> Scored:
         if self.settings.learn and self.role is Role.ALONE:
+            # Cut at each block, so that a score does not depend on how the rows were batched.
             scored, chunks = self.trainer.windower.feed(table)
             self.trainer.close(chunks)
         else:
             scored = self.trainer.model.score(table)
         if self.settings.learn and len(table.labelled()):
-            self._examples.append(Examples(*examples_of(table, scored)))
-        self.outbox.scored.append((table, scored))
+            self._entries.append(Examples(*examples_of(table, scored)))
         return scored
 
-    def _publish(self, events: Events, ids: list[Any], scored: Scored) -> None:
-        kind: Callable[..., Prediction] = Prediction
-        columns: list[list[Any]] = [
-            ids,
-            scored.scores.tolist(),
-            scored.predictions.tolist(),
-            scored.versions.tolist(),
-            events.partitions,
-            events.offsets,
-            scored.warming_up.tolist(),
-        ]
-        classes = self.trainer.model.fields.class_names
-        if len(classes) > 2:
-            kind = ClassPrediction
-            columns[2] = [classes[number] for number in columns[2]]
-            columns.append(
-                [dict(zip(classes, p, strict=True)) for p in scored.probabilities.tolist()]
-            )
-        self.outbox.predictions += map(self.settings.format.encode, map(kind, *columns))
-        self.outbox.timestamps += events.timestamps
-        self.outbox.keys += events.keys
-        self.outbox.partitions += events.partitions
-
-    def _refuse(self, events: Events, refusals: dict[int, Refusal]) -> None:
-        for place, refusal in refusals.items():
-            letter = {
-                "topic": self.settings.topic,
-                "partition": events.partitions[place],
-                "offset": events.offsets[place],
-                "kind": refusal.kind,
-                "reason": refusal.reason,
-            }
-            if self.settings.dead_letter_payload:
-                letter["payload"] = events.values[place][:MAX_PAYLOAD_BYTES]  # JSON makes it base64
-            self.outbox.dead_letters.append(msgspec.json.encode(letter))
-            self.outbox.refusals[refusal.kind] += 1
+    def _hold(
+        self,
+        table: Table,
+        scored: Scored,
+        ids: list[Any],
+        keys: list[bytes | None],
+        timestamps: list[int],
+        labels: LabelSettings,
+    ) -> None:
+        """Leave events to wait for their labels. One without an id can only use its own label."""
+        times = np.array(timestamps)
+        if None in ids:
+            ids = [key if id is None else id for id, key in zip(ids, keys, strict=True)]
+        if None in ids:
+            nameless = np.array([id is None for id in ids])
+            own = examples_of(table[nameless], scored[nameless])
+            if len(own[0]):
+                self._journal(Examples(*own))
+            table, scored, times = table[~nameless], scored[~nameless], times[~nameless]
+            ids = [id for id in ids if id is not None]
+        rules, hashes = Rules(labels.timeout, labels.as_negatives), keys_of(ids)
+        for rows in entry_slices(table, scored):
+            self._journal(rules.waiting(table[rows], scored[rows], hashes[rows], times[rows]))

@@ -1,22 +1,59 @@
-"""Tells the user, once, what the model has made of their records."""
+"""Tells the user, once, what the trainer has made of their records."""
 
 import logging
 from itertools import groupby
 
 from sre.model import MAX_COLUMNS, Model
 from sre.table import list_names
+from worker.core.engine import Engine, Outbox
 
 log = logging.getLogger("sre")
 
 _FIRST_DOUBT_ROWS = 500
+_POSITIVES_IN_A_ROW = 20
 
 
 class Notices:
     def __init__(self) -> None:
         self._columns_told = 0
         self._next_doubt = _FIRST_DOUBT_ROWS
+        self._told: set[str] = set()
 
     def review(self, model: Model) -> None:
+        self._review_columns(model)
+        rows = int(model.learned.sum())
+        if rows >= self._next_doubt and rows == model.learned[0]:
+            self._next_doubt = 10 * rows
+            positive = model.fields.positive
+            rare = f"--positive {positive}" if positive else "a rare class"
+            log.warning("none of %d labels has matched %s, so nothing is being flagged", rows, rare)
+
+    def review_commit(self, engine: Engine, outbox: Outbox) -> None:
+        model, chunk = engine.trainer.model, engine.trainer.windower.chunk
+        self.review(model)
+        rows = int(model.learned.sum())
+        if outbox.dead_letters:
+            self._once(f"unusable records are going to {engine.settings.application.dead_letter}")
+
+        labels = engine.settings.labels
+        only_positives = not model.learned[0] and chunk.rows == chunk.positives
+        if (
+            labels
+            and not labels.as_negatives
+            and only_positives
+            and rows + chunk.rows >= _POSITIVES_IN_A_ROW
+        ):
+            self._once(
+                "only positive labels have come, so the model stays warming_up; "
+                "if negatives are never reported, pass --on-timeout negative"
+            )
+        silence = "the labels topic has gone silent; timeouts are paused, and scoring goes on"
+        if labels and engine.feed.is_silent(engine.trainer.horizon):
+            self._once(silence)
+        else:
+            self._told.discard(silence)
+
+    def _review_columns(self, model: Model) -> None:
         new = sorted(model.columns[self._columns_told :], key=lambda column: column.nominal)
         self._columns_told = len(model.columns)
         for nominal, columns in groupby(new, lambda column: column.nominal):
@@ -25,9 +62,7 @@ class Notices:
         if new and len(model.columns) == MAX_COLUMNS:
             log.warning("the model is full at %d features; later ones are ignored", MAX_COLUMNS)
 
-        rows = int(model.learned.sum())
-        if rows >= self._next_doubt and rows == model.learned[0]:
-            self._next_doubt = 10 * rows
-            positive = model.fields.positive
-            rare = f"--positive {positive}" if positive else "a rare class"
-            log.warning("none of %d labels has matched %s, so nothing is being flagged", rows, rare)
+    def _once(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            log.warning("%s", message)

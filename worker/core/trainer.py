@@ -1,12 +1,18 @@
 """The trainer: a fold over the journal, so that its state is a snapshot and an offset."""
 
+from uuid import uuid4
+
 from msgspec import Struct, field, structs
 
-from sre.errors import SnapshotError
-from sre.model import Count, Model, Snapshot
+from sre.errors import SnapshotError, UserError
+from sre.late.entries import Expiry, Labels, Waiting
+from sre.late.feed import FeedClock
+from sre.late.join import Join, Tallies
+from sre.model import Count, Model, Scored, Snapshot
 from sre.options import Options
+from sre.table import Table
 from sre.windower import Chunk, OpenChunk, Windower
-from worker.core.journal import Entry, Examples
+from worker.core.journal import Entry, Examples, Flush, Place, Progress
 from worker.core.reconfigure import reconfigure
 
 # The rolling window reaches back until it holds enough positives to mean something.
@@ -19,41 +25,53 @@ class Ledger(Struct):
     """How far an application has got."""
 
     topic: str
+    identity: str = field(default_factory=lambda: uuid4().hex)  # a name can be used again
     start_from: str | None = None
-    positions: dict[Count, Count] = field(default_factory=dict)  # next offset, by input partition
-    journal_offset: Count = 0  # next entry to apply
+    positions: dict[Place, Count] = field(default_factory=dict)  # the next offset to read
+    journal_offset: Count = 0  # the next entry to learn from
     imports_offset: Count = 0  # imported models before this one have been taken
     events: Count = 0  # ever scored
+    event_time: int = 0  # of the last of them, in milliseconds
     reported: Count = 0  # the last chunk whose metrics are published
     learned_at: float | None = None  # when the model last changed, in Unix time
     archived_at: float = 0.0  # when a model last went into the history
     archived_version: Count = 0
+    labels_topic: str | None = None
+    feed: FeedClock = field(default_factory=FeedClock)
+    waiting_since: Count | None = None  # the journal offset that rebuilds the waiting events
+
+    @property
+    def journal_needed_from(self) -> int:
+        return self.journal_offset if self.waiting_since is None else self.waiting_since
 
 
-class Checkpoint(Snapshot):
-    chunk: OpenChunk
-    window: list[Chunk]
+class SharedModel(Snapshot):
+    """The part of a checkpoint that followers read."""
+
     ledger: Ledger
 
 
+class Checkpoint(SharedModel):
+    chunk: OpenChunk
+    window: list[Chunk]
+
+
 class Trainer:
-    def __init__(
-        self,
-        model: Model,
-        ledger: Ledger,
-        chunk: OpenChunk | None = None,
-        window: list[Chunk] | None = None,
-    ) -> None:
-        first = OpenChunk(ledger.reported + 1, model.settings.chunk_size)
-        self.windower = Windower(model, chunk or first)
+    def __init__(self, model: Model, ledger: Ledger) -> None:
+        self.windower = Windower(model, OpenChunk(ledger.reported + 1, model.settings.chunk_size))
         self.ledger = ledger
-        self.window = window or []
+        self.window: list[Chunk] = []
+        self.join: Join | None = None
+        self.cursor = ledger.journal_offset  # the next entry to read
+        self.lagging: dict[int, int] = {}  # partitions that are behind, and the time they are at
         self._unreported: list[Chunk] = []
 
     @classmethod
-    def from_checkpoint(cls, checkpoint: Checkpoint) -> "Trainer":
-        model = Model.from_state(checkpoint.model)
-        return cls(model, checkpoint.ledger, checkpoint.chunk, checkpoint.window)
+    def from_checkpoint(cls, checkpoint: SharedModel) -> "Trainer":
+        trainer = cls(Model.from_state(checkpoint.model), checkpoint.ledger)
+        if isinstance(checkpoint, Checkpoint):
+            trainer.windower.chunk, trainer.window = checkpoint.chunk, checkpoint.window
+        return trainer
 
     @property
     def model(self) -> Model:
@@ -63,21 +81,71 @@ class Trainer:
     def has_reports(self) -> bool:
         return bool(self._unreported)
 
-    def apply(self, entry: Entry) -> None:
-        if isinstance(entry, Examples):
-            if entry.published.probabilities.shape != (len(entry.table), self.model.classes):
-                raise SnapshotError("its examples belong to another model")
-            self.close(self.windower.observe(entry.table, entry.published))
+    @property
+    def horizon(self) -> int:
+        """The record time up to which the events of every partition have come."""
+        return min(self.lagging.values(), default=self.ledger.event_time)
+
+    @property
+    def rebuilding(self) -> bool:
+        """Whether the join is still reading entries that the model has learned from already."""
+        return self.cursor < self.ledger.journal_offset
+
+    def use_join(self, join: Join) -> None:
+        """Go on from the join's saved state if the journal can update it, or else rebuild it."""
+        ledger, saved = self.ledger, join.store.offset
+        self.join, self.cursor = join, ledger.journal_needed_from
+        if saved is not None and self.cursor <= saved <= ledger.journal_offset:
+            self.cursor = saved
         else:
-            self.ledger.positions |= entry.positions
-            self.ledger.events += entry.events
-            self.ledger.reported = max(self.ledger.reported, entry.reported)
-            self._unreported = [c for c in self._unreported if c.number > self.ledger.reported]
+            join.store.clear()
+
+    def read(self, entry: Entry, offset: int) -> None:
+        """Take an entry of the journal."""
+        self.move_to(offset)
+        if not self.rebuilding:
+            self.apply(entry)
+        elif self.join and isinstance(entry, Waiting | Labels | Expiry):
+            self.join.apply(entry, offset)
+            self.join.tallies = Tallies()
+        self.move_to(offset + 1)
+
+    def move_to(self, offset: int) -> None:
+        self.cursor = max(self.cursor, offset)
+        self.ledger.journal_offset = max(self.ledger.journal_offset, offset)
+
+    def apply(self, entry: Entry) -> None:
+        if isinstance(entry, Progress):
+            self.note(entry)
+        elif isinstance(entry, Examples):
+            self._observe(entry.table, entry.published)
+        elif isinstance(entry, Flush):
+            if entry.chunk == self.windower.chunk.number:
+                self.close(self.windower.flush())
+        elif self.join is None:
+            raise UserError("another worker has --labels-topic; give every worker the same options")
+        else:
+            for examples, published in self.join.apply(entry, self.cursor):
+                self._observe(examples, published)
+
+    def note(self, progress: Progress) -> None:
+        ledger, clock = self.ledger, progress.clock
+        ledger.positions |= progress.positions
+        ledger.events += progress.events
+        ledger.event_time = max(ledger.event_time, clock.time)
+        ledger.reported = max(ledger.reported, progress.reported)
+        ledger.feed = progress.feed or ledger.feed
+        self._unreported = [chunk for chunk in self._unreported if chunk.number > ledger.reported]
+        for partition in clock.partitions:
+            if clock.behind:
+                self.lagging[partition] = clock.time
+            else:
+                self.lagging.pop(partition, None)
 
     def close(self, chunks: list[Chunk]) -> None:
         if not chunks:
             return
-        self._unreported += chunks
+        self._unreported += (chunk for chunk in chunks if chunk.number > self.ledger.reported)
         self.window += chunks
         rows = positives = kept = 0
         for chunk in reversed(self.window):
@@ -94,11 +162,9 @@ class Trainer:
         return chunks
 
     def reconfigure(self, options: Options, quiet: bool) -> None:
-        model = self.windower.model = reconfigure(
-            self.model, options, labels_seen=True, quiet=quiet
-        )
+        self.windower.model = reconfigure(self.model, options, labels_seen=True, quiet=quiet)
         if not self.windower.chunk.rows:
-            self.windower.chunk.size = model.settings.chunk_size
+            self.windower.chunk.size = self.model.settings.chunk_size
 
     def replace_model(self, model: Model) -> None:
         """Go on with another model, under a new version number and from an empty chunk."""
@@ -108,6 +174,12 @@ class Trainer:
         self.window = []
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint(
-            self.windower.chunk, self.window, structs.replace(self.ledger), model=self.model.state()
-        )
+        if self.join:
+            self.ledger.waiting_since = self.join.store.oldest_needed()
+        ledger = structs.replace(self.ledger)
+        return Checkpoint(ledger, self.windower.chunk, self.window, model=self.model.state())
+
+    def _observe(self, examples: Table, published: Scored) -> None:
+        if published.probabilities.shape != (len(examples), self.model.classes):
+            raise SnapshotError("its examples belong to another model")
+        self.close(self.windower.observe(examples, published))

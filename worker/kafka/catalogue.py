@@ -31,8 +31,9 @@ def newest(store: Store) -> Iterator[Listing]:
     """The current model, then any import that no worker has taken yet."""
     taken = 0
     try:
-        if loaded := load(store):
-            ledger, model = loaded[0].ledger, loaded[0].model
+        # Late labels would take the waiting events, so that model is as of its last checkpoint.
+        if loaded := load(store, lambda trainer: not trainer.ledger.labels_topic):
+            ledger, model = loaded.trainer.ledger, loaded.trainer.model
             taken = ledger.imports_offset
             yield Listing(Shelf.CURRENT, ledger.learned_at, model)
     except SnapshotError as error:

@@ -5,36 +5,39 @@ from datetime import UTC, datetime, timedelta
 
 from sre.model import Snapshot
 from sre.snapshot import pack
+from worker.core.engine import Role
 from worker.core.trainer import Trainer
 from worker.kafka.recovery import Origin
 from worker.kafka.store import Shelf, Store
 from worker.kafka.transaction import Receipt, Writer
 
-MAX_REPLAY_SECONDS = 1.0  # of work since the last checkpoint: it bounds the time to restore
+MAX_WORK_SECONDS = 1.0  # since the last checkpoint: it bounds the time to restore
 MAX_AGE_SECONDS = 60.0
 SHARING_SECONDS = 1.0  # how stale other workers' models may get
+SHARING_REGRET = 12  # or how many errors in the holdouts their staleness may cost
 ARCHIVE_EVERY = timedelta(hours=6)
 HISTORY_SPAN = timedelta(days=7)
 
 
 class Checkpointer:
-    def __init__(self, store: Store, trainer: Trainer, origin: Origin | None, shared: bool) -> None:
-        self._store = store
-        self._trainer = trainer
+    def __init__(self, store: Store, trainer: Trainer, origin: Origin | None, role: Role) -> None:
+        self._store, self._trainer, self._role = store, trainer, role
         self._previous = origin
-        self._shared = shared
         self._to_archive: list[bytes] = []
         self._written: tuple[Receipt, int] | None = None
         self._mark()
-        # Settings apply from a checkpoint on, so one goes into the first transaction.
-        self.requested = True
+        # Settings apply from a checkpoint on, so one goes into a shift's first transaction. A new
+        # application on its own waits for something else to commit.
+        self._fresh = True
+        self.urgent = role is Role.TRAINER or trainer.ledger.events > 0
 
     def _mark(self) -> None:
         self._at = time.monotonic()
         self._version = self._trainer.model.version
         self._journal_offset = self._trainer.ledger.journal_offset
+        self._trainer.windower.reset_regret()
         self.work_seconds = 0.0
-        self.requested = False
+        self._fresh = self.urgent = False
 
     @property
     def behind(self) -> bool:
@@ -43,14 +46,25 @@ class Checkpointer:
 
     @property
     def due(self) -> bool:
-        age = time.monotonic() - self._at
-        learned = self._trainer.model.version != self._version
-        pressing = self.work_seconds > MAX_REPLAY_SECONDS or (
-            self._shared and age > SHARING_SECONDS
-        )
+        """Whether a checkpoint is worth a transaction of its own."""
+        trainer, age = self._trainer, time.monotonic() - self._at
+        if self._role is Role.FOLLOWER or trainer.rebuilding:
+            return False
+        learned = trainer.model.version != self._version
+        stale = age > SHARING_SECONDS or trainer.windower.regret > SHARING_REGRET
         return (
-            (learned and pressing) or (self.behind and age > MAX_AGE_SECONDS) or self._archive_due
+            self.urgent
+            or self._archive_due
+            or (learned and stale and self._role is Role.TRAINER)
+            or (self.work_seconds > MAX_WORK_SECONDS and (learned or trainer.join is not None))
+            or (self.behind and age > MAX_AGE_SECONDS)
         )
+
+    @property
+    def wanted(self) -> bool:
+        """Whether one should go into the transaction that is being written."""
+        able = self._role is not Role.FOLLOWER and not self._trainer.rebuilding
+        return self.due or (able and self._fresh)
 
     @property
     def _archive_due(self) -> bool:
@@ -73,20 +87,23 @@ class Checkpointer:
         for data in self._to_archive:
             writer.send_snapshot(topic, Shelf.HISTORY, data)
         receipt = writer.send_snapshot(topic, Shelf.CURRENT, pack(self._trainer.checkpoint()))
-        self._written = receipt, self._trainer.ledger.journal_offset
+        self._written = receipt, self._trainer.ledger.journal_needed_from
         self._mark()
 
-    def trim(self) -> None:
-        """After a commit. The previous checkpoint stays, as another worker may be reading it."""
+    def committed(self) -> None:
+        """Trim. The previous checkpoint stays, as another worker may be reading it."""
         if self._written is None:
             return
-        (receipt, journal_offset), self._written = self._written, None
-        store, application = self._store, self._store.application
+        (receipt, needed_from), self._written = self._written, None
+        store, application, trainer = self._store, self._store.application, self._trainer
+        if trainer.join:
+            trainer.join.store.save(self._journal_offset)
         if self._previous:
             store.trim(application.state, Shelf.CURRENT, self._previous.state_start)
             store.trim(application.journal, 0, self._previous.journal)
-        self._previous = Origin(receipt.offsets[0], receipt.offsets[-1] + 1, journal_offset)
-        store.trim(application.state, Shelf.IMPORTS, self._trainer.ledger.imports_offset)
+        self._previous = Origin(receipt.offsets[0], receipt.offsets[-1] + 1, needed_from)
+        if trainer.ledger.imports_offset:
+            store.trim(application.state, Shelf.IMPORTS, trainer.ledger.imports_offset)
         if self._to_archive:
             self._to_archive = []
             expiry = datetime.now(UTC) - HISTORY_SPAN

@@ -27,6 +27,8 @@ REQUEST_SECONDS = 10
 # What librdkafka puts around a cause: the connection's name, and its state.
 _NOISE = re.compile(r"^\S+/(bootstrap|\d+): | \(after \d+ms in state .*")
 
+_UNHEARD = logging.Logger("librdkafka", logging.CRITICAL + 1)
+
 _COMMON = {
     "allow.auto.create.topics": False,
     "client.id": "sre",
@@ -185,7 +187,7 @@ class Cluster:
 
     def _client(self, kind: Any, defaults: Mapping[str, Any], fixed: Mapping[str, Any]) -> Any:
         # librdkafka's own log repeats what error_cb hears, many times a second.
-        quiet = {} if "debug" in self.settings else {"log_level": 0}
+        quiet = {} if "debug" in self.settings else {"log_level": 0, "logger": _UNHEARD}
         settings = {**_COMMON, **quiet, **defaults, **self.settings, **fixed}
         try:
             return kind(settings | {"error_cb": self._note})

@@ -1,23 +1,44 @@
 """Where reading starts on each input partition."""
 
 import logging
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import partial
 
 from sre.errors import UserError
+from worker.core.journal import Place
 from worker.core.trainer import Trainer
 from worker.kafka.cluster import Cluster
+from worker.kafka.topics import require_topic
 from worker.settings import WorkerSettings
 
 log = logging.getLogger("sre")
 
+Offsets = dict[Place, int]
+
+
+def input_places(cluster: Cluster, settings: WorkerSettings) -> list[Place]:
+    return [(t, number) for t in settings.inputs for number in range(require_topic(cluster, t))]
+
+
+def look_up(ask: Callable[[str, list[int]], dict[int, int]], places: Iterable[Place]) -> Offsets:
+    partitions: dict[str, list[int]] = {}
+    for topic, number in places:
+        partitions.setdefault(topic, []).append(number)
+    return {
+        (topic, number): offset
+        for topic, numbers in partitions.items()
+        for number, offset in ask(topic, numbers).items()
+    }
+
 
 def choose_first_positions(
-    cluster: Cluster, settings: WorkerSettings, trainer: Trainer, partitions: range
+    cluster: Cluster, settings: WorkerSettings, trainer: Trainer, places: list[Place]
 ) -> bool:
     """Apply --start-from before the first record is read, and say if that changed anything."""
-    ledger, topic, start_from = trainer.ledger, settings.topic, settings.start_from
-    if ledger.topic != topic:
-        ledger.topic, ledger.start_from, ledger.positions = topic, None, {}
+    ledger, start_from = trainer.ledger, settings.start_from
+    if ledger.topic != settings.topic:
+        ledger.topic, ledger.start_from, ledger.positions = settings.topic, None, {}
     if start_from is None and ledger.start_from is None and trainer.model.learned.any():
         raise UserError(
             "the imported model may have learned this topic's events already; "
@@ -27,38 +48,29 @@ def choose_first_positions(
         return False
     ledger.start_from = str(start_from)
     if isinstance(start_from, datetime):
-        ledger.positions = cluster.offsets_at(topic, partitions, start_from)
+        ledger.positions = look_up(partial(cluster.offsets_at, moment=start_from), places)
     else:
-        ledger.positions = cluster.end_offsets(topic, partitions) if start_from == "latest" else {}
+        ledger.positions = look_up(cluster.end_offsets, places) if start_from == "latest" else {}
     return True
 
 
 def readable_positions(
-    cluster: Cluster, settings: WorkerSettings, wanted: dict[int, int], partitions: list[int]
-) -> tuple[dict[int, int], int]:
+    wanted: Offsets, firsts: Offsets, ends: Offsets, group: str
+) -> tuple[Offsets, int]:
     """The wanted offsets, moved past what retention has deleted, and how many that skips."""
-    if not partitions:
-        return {}, 0
-    topic = settings.topic
-    positions = cluster.first_offsets(topic, partitions)
-    ends = cluster.end_offsets(topic, partitions)
-    skipped = 0
-    for number, first in positions.items():
-        position = wanted.get(number, first)
-        if position > ends[number]:
+    positions, skipped = {}, 0
+    for place, first in firsts.items():
+        position, where = wanted.get(place, first), f"partition {place[1]} of {place[0]}"
+        if position > ends[place]:
             raise UserError(
-                f"partition {number} of {topic} ends before offset {position}, where this "
-                "application stopped; if the topic was recreated, reset the offsets of group "
-                f"{settings.application.name} with kafka-consumer-groups"
+                f"{where} ends before offset {position}, where this application stopped; if the "
+                f"topic was recreated, reset group {group}'s offsets with kafka-consumer-groups"
             )
         if position < first:
             skipped += first - position
             log.warning(
-                "%d records of %s partition %d were deleted before they were read; "
-                "going on from the earliest",
-                first - position,
-                topic,
-                number,
+                "%d records of %s were deleted before they were read; going on from the earliest",
+                *(first - position, where),
             )
-        positions[number] = max(first, position)
+        positions[place] = max(first, position)
     return positions, skipped

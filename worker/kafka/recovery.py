@@ -1,25 +1,25 @@
 """Rebuilding the trainer from what is committed. Starting and recovering are the same path."""
 
-import logging
+import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from sre.errors import SnapshotError, UserError
-from sre.model import Model, Snapshot
-from sre.options import Options
+from sre.model import Model
 from sre.snapshot import unpack
-from worker.core.journal import unpack_entry
-from worker.core.reconfigure import options_for_import, reconfigure
+from worker.core.journal import Entry, Place, Progress, unpack_entry
 from worker.core.trainer import Checkpoint, Ledger, Trainer
 from worker.kafka.cluster import REQUEST_SECONDS, Retry
-from worker.kafka.store import Shelf, Store, Stored
+from worker.kafka.store import Shelf, Store, Stored, offset_of
 from worker.settings import WorkerSettings
 
-log = logging.getLogger("sre")
+# A longer replay goes on while the worker scores.
+MAX_REPLAY_SECONDS = 10.0
 
 
 class Marks(msgspec.Struct):
@@ -33,44 +33,61 @@ class Marks(msgspec.Struct):
 class Committed(NamedTuple):
     """The consumer group's offsets."""
 
-    inputs: dict[int, int]
+    inputs: dict[Place, int]
     journal: int | None
     marks: Marks
 
 
 class Origin(NamedTuple):
-    """Where a checkpoint lies in the state topic, and where its journal starts."""
+    """Where a checkpoint lies in the state topic, and the first journal offset that it needs."""
 
     state_start: int
     state_end: int
     journal: int
 
 
-def read_committed(consumer: Consumer, settings: WorkerSettings, partitions: int) -> Committed:
+class Loaded(NamedTuple):
+    trainer: Trainer
+    origin: Origin | None
+    caught_up: bool = True
+
+
+# Readies a trainer that has just been read, and says whether it can learn from the journal.
+Equip = Callable[[Trainer], bool]
+
+
+def read_committed(consumer: Consumer, journal: str, inputs: list[Place]) -> Committed:
     """This waits for any transaction that has sent offsets, so call it before reading the state."""
-    asked = [TopicPartition(settings.topic, number) for number in range(partitions)]
-    asked.append(TopicPartition(settings.application.journal, 0))
-    inputs, journal, marks = {}, None, Marks()
+    asked = [TopicPartition(*place) for place in (*inputs, (journal, 0))]
+    offsets, marks = {}, Marks()
     for found in consumer.committed(asked, 3 * REQUEST_SECONDS):
         if found.error:
             raise KafkaException(found.error)
-        if found.offset >= 0 and found.topic == settings.topic:
-            inputs[found.partition] = found.offset
-        elif found.offset >= 0:
-            journal = found.offset
+        if found.offset >= 0:
+            offsets[found.topic, found.partition] = found.offset
+        if found.topic == journal:
             with suppress(msgspec.DecodeError):  # an offset reset by hand has none
                 marks = msgspec.json.decode(found.metadata or "", type=Marks)
-    return Committed(inputs, journal, marks)
+    return Committed(offsets, offsets.pop((journal, 0), None), marks)
 
 
-def load(store: Store) -> tuple[Trainer, Origin] | None:
-    """The latest checkpoint, brought up to the journal's end."""
+def entry_of(message: Message) -> Entry:
+    try:
+        return unpack_entry(message.value() or b"")
+    except SnapshotError as error:
+        raise SnapshotError(
+            f"at offset {message.offset()} of {message.topic()}, {error}"
+        ) from error
+
+
+def load(store: Store, equip: Equip, seconds: float = math.inf) -> Loaded | None:
+    """The latest checkpoint, brought up to the journal's end if time allows."""
     for _ in range(5):
         try:
             stored = store.latest(Shelf.CURRENT)
             if stored is None:
                 return None
-            if loaded := _replay(store, stored):
+            if loaded := _replay(store, stored, equip, time.monotonic() + seconds):
                 return loaded
         except KafkaException as fault:
             if fault.args[0].code() != KafkaError._AUTO_OFFSET_RESET:
@@ -78,39 +95,36 @@ def load(store: Store) -> tuple[Trainer, Origin] | None:
     raise Retry("the state is being trimmed faster than it can be read")
 
 
-def _replay(store: Store, stored: Stored) -> tuple[Trainer, Origin] | None:
+def _replay(store: Store, stored: Stored, equip: Equip, deadline: float) -> Loaded | None:
     """None if a running trainer has trimmed this checkpoint away meanwhile."""
     trainer = Trainer.from_checkpoint(unpack(stored.data, Checkpoint))
-    journal, start = store.application.journal, trainer.ledger.journal_offset
+    journal, ledger = store.application.journal, trainer.ledger
+    origin = Origin(stored.start, stored.end, ledger.journal_needed_from)
     first, end = store.bounds(journal)
-    if not first <= start <= end:
+    if origin.journal < first or end < ledger.journal_offset:
         if store.bounds(store.application.state, Shelf.CURRENT)[0] > stored.start:
             return None
         raise SnapshotError(f"records that it needs are gone from {journal}")
-    for message in store.read(journal, 0, start, end):
-        try:
-            trainer.apply(unpack_entry(message.value() or b""))
-        except SnapshotError as error:
-            raise SnapshotError(f"at offset {message.offset()} of {journal}, {error}") from error
-    trainer.ledger.journal_offset = end
-    return trainer, Origin(stored.start, stored.end, start)
+    learns = equip(trainer)
+    for message in store.read(journal, 0, trainer.cursor, end):
+        entry = entry_of(message)
+        if learns:
+            trainer.read(entry, offset_of(message))
+        elif isinstance(entry, Progress):
+            trainer.note(entry)
+        if time.monotonic() > deadline:
+            return Loaded(trainer, origin, caught_up=False)
+    trainer.move_to(end)
+    return Loaded(trainer, origin)
 
 
 def restore(
-    store: Store, settings: WorkerSettings, committed: Committed, trains: bool
-) -> tuple[Trainer, Origin | None]:
+    store: Store, settings: WorkerSettings, committed: Committed, equip: Equip, trains: bool
+) -> Loaded:
     """The application's trainer. It never starts over unless it is new or a model was imported."""
     application, marks = settings.application, committed.marks
     try:
-        loaded = load(store)
-        if loaded is None and (committed.inputs or committed.journal is not None):
-            raise SnapshotError("it is missing, though the consumer group has committed offsets")
-        deadline = time.monotonic() + REQUEST_SECONDS
-        while loaded is None and not trains and time.monotonic() < deadline:
-            time.sleep(0.05)  # the trainer is about to write a new application's first snapshot
-            loaded = load(store)
-        if loaded and (committed.journal or 0) > store.bounds(application.journal)[1]:
-            raise SnapshotError(f"records that it needs are gone from {application.journal}")
+        loaded = _load_checked(store, committed, equip, trains)
     except SnapshotError as error:
         if not store.latest(Shelf.IMPORTS, marks.imports_offset):
             raise UserError(
@@ -119,46 +133,47 @@ def restore(
                 "`sre model list` shows; to start over, use another --name"
             ) from error
         loaded = None
-
     if loaded is None and not trains:
         raise Retry("waiting for the trainer's first snapshot")
-    if loaded is None or _never_ran(loaded[0]):
-        model = Model.from_options(settings.model_options)
-        ledger = loaded[0].ledger if loaded else _blank_ledger(store, settings, marks)
-        model.version = marks.version
-        return Trainer(model, ledger), loaded and loaded[1]
-    trainer, origin = loaded
-    if trainer.ledger.topic != settings.topic and trainer.ledger.events:
+
+    if loaded is None:
+        journal_end = store.bounds(application.journal)[1]
+        ledger = Ledger(
+            settings.topic,
+            journal_offset=journal_end,
+            imports_offset=marks.imports_offset,
+            reported=marks.reported,
+        )
+        loaded = Loaded(Trainer(Model.from_options({}), ledger), None)
+        equip(loaded.trainer)
+    trainer = loaded.trainer
+    ledger = trainer.ledger
+    ledger.reported = max(ledger.reported, marks.reported)
+    if not ledger.events and not trainer.model.learned.any():
+        # Nothing has run, so the options of a failed first start must not stick.
+        trainer.windower.model = Model.from_options(settings.model_options)
+        trainer.model.version = marks.version
+        ledger.labels_topic = None
+    elif ledger.topic != settings.topic and ledger.events:
         raise UserError(
-            f"{application.name} reads {trainer.ledger.topic}, and --topic cannot change; use "
+            f"{application.name} reads {ledger.topic}, and --topic cannot change; use "
             "another --name, and `sre model export` and `import` to carry the model over"
         )
     trainer.reconfigure(settings.model_options, quiet=not trains)
-    return trainer, origin
+    return loaded
 
 
-def adopt(trainer: Trainer, stored: Stored, options: Options) -> None:
-    """Replace the trainer's model with an imported one."""
-    try:
-        model = Model.from_state(unpack(stored.data, Snapshot).model)
-    except SnapshotError as error:
-        raise UserError(f"cannot open the imported model: {error}; import it again") from error
-    if trainer.model.learned.any():
-        options = options_for_import(model, trainer.model) | options
-    trainer.replace_model(reconfigure(model, options, labels_seen=False))
-    trainer.ledger.imports_offset = stored.end
-    log.info("took the imported model as version %d", trainer.model.version)
-
-
-def _never_ran(trainer: Trainer) -> bool:
-    """Then the options of a failed first start must not stick."""
-    return not trainer.ledger.events and not trainer.model.learned.any()
-
-
-def _blank_ledger(store: Store, settings: WorkerSettings, marks: Marks) -> Ledger:
-    return Ledger(
-        settings.topic,
-        journal_offset=store.bounds(settings.application.journal)[1],
-        imports_offset=marks.imports_offset,
-        reported=marks.reported,
-    )
+def _load_checked(store: Store, committed: Committed, equip: Equip, trains: bool) -> Loaded | None:
+    # Without the group's offsets, only the whole journal can say where the inputs stand.
+    seconds = math.inf if committed.journal is None else MAX_REPLAY_SECONDS
+    loaded = load(store, equip, seconds)
+    if loaded is None and (committed.inputs or committed.journal is not None):
+        raise SnapshotError("it is missing, though the consumer group has committed offsets")
+    deadline = time.monotonic() + REQUEST_SECONDS
+    while loaded is None and not trains and time.monotonic() < deadline:
+        time.sleep(0.05)  # the trainer is about to write a new application's first snapshot
+        loaded = load(store, equip, seconds)
+    journal = store.application.journal
+    if loaded and (committed.journal or 0) > store.bounds(journal)[1]:
+        raise SnapshotError(f"records that it needs are gone from {journal}")
+    return loaded

@@ -40,7 +40,7 @@ def requirements(
     if "sasl.username" not in cluster.settings:
         yield "# PRINCIPAL is the name that the cluster gives the worker's certificate or token."
     outputs = application.predictions, application.metrics, application.dead_letter
-    yield allow("Read", "topic", settings.topic)
+    yield allow("Read", "topic", *settings.inputs)
     yield allow("Read", "group", name)
     yield allow("Write", "transactional-id", f"{name}.", prefixed=True)
     yield allow("Write", "topic", *outputs)

@@ -17,6 +17,8 @@ from worker.settings import Application
 log = logging.getLogger("sre")
 
 PART_BYTES = 500_000
+HORIZON_KEY = b"horizon"  # between checkpoints: the record time that the model has reached
+_NEWS_BYTES = 1 << 20
 # Long enough for a dead worker's open transaction to time out and be swept.
 _STALL_SECONDS = 30
 # What a broker says of a topic that was created a moment ago.
@@ -40,6 +42,12 @@ class Stored(NamedTuple):
     start: int  # the offset of its first part
     end: int  # the offset after its last
     timestamp: float
+
+
+class News(NamedTuple):
+    snapshot: Stored | None
+    horizon: int | None
+    journal: list[Message]  # entries, and end-of-partition events
 
 
 def split(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -88,7 +96,7 @@ class Store:
         self.cluster = cluster
         self.application = application
         # A short fetch wait, since moving to another partition waits for the fetch under way.
-        self.reader = cluster.consumer(application.name, fetch_wait_max_ms=50)
+        self.reader = cluster.consumer(application.name, fetch_wait_max_ms=25)
         self._followed = Assembler()
         self._trims: deque[Future[Any]] = deque(maxlen=len(Shelf) + 1)
         self._trimming_failed = False
@@ -112,7 +120,7 @@ class Store:
         """The committed records in a range, once every transaction in it has ended."""
         if start >= end:
             return
-        self.reader.assign([TopicPartition(topic, partition, start)])
+        self._assign([TopicPartition(topic, partition, start)])
         progressed = time.monotonic()
         while time.monotonic() - progressed < _STALL_SECONDS:
             for message in self.reader.consume(64, 0.005):
@@ -129,22 +137,49 @@ class Store:
         first, end = self.bounds(topic, shelf)
         assembler = Assembler()
         for message in self.read(topic, shelf, max(first, start), end):
-            yield from assembler.add(message)
+            if message.key() != HORIZON_KEY:
+                yield from assembler.add(message)
         yield from assembler.rest()
 
     def latest(self, shelf: Shelf, start: int = 0) -> Stored | None:
         return _last(self.snapshots(shelf, start))
 
-    def follow(self, shelf: Shelf, start: int) -> None:
-        """From now on, `arrived` reports what is added to a shelf."""
+    def follow(self, shelf: Shelf, start: int, journal_start: int | None = None) -> None:
+        """From now on, `news` reports what is added to a shelf, and perhaps to the journal."""
         topic = self.application.state
-        first = self.cluster.first_offsets(topic, [shelf])[shelf]
-        self.reader.assign([TopicPartition(topic, shelf, max(first, start))])
+        places = [TopicPartition(topic, shelf, max(self.bounds(topic, shelf)[0], start))]
+        if journal_start is not None:
+            places.append(TopicPartition(self.application.journal, 0, journal_start))
+        self._assign(places)
         self._followed = Assembler()
 
-    def arrived(self) -> Stored | None:
-        parts = (message for message in self.reader.consume(64, 0) if not is_end(message))
-        return _last(stored for part in parts for stored in self._followed.add(part))
+    def news(self) -> News:
+        journal: list[Message] = []
+        snapshot, horizon, size = None, None, 0
+        while size < _NEWS_BYTES and (messages := self.reader.consume(16, 0)):
+            for message in messages:
+                error = message.error()
+                if (
+                    error
+                    and error.code() == KafkaError._AUTO_OFFSET_RESET
+                    and message.topic() == self.application.state
+                    and message.partition() == Shelf.CURRENT
+                ):
+                    self.follow(Shelf.CURRENT, 0)  # newer checkpoints have replaced the unread ones
+                    return News(snapshot, horizon, journal)
+                at_end = is_end(message)
+                if message.topic() == self.application.journal:
+                    journal.append(message)
+                    size += len(message)
+                elif message.key() == HORIZON_KEY:
+                    horizon = int(message.value() or 0)
+                elif not at_end:
+                    snapshot = _last(self._followed.add(message)) or snapshot
+        return News(snapshot, horizon, journal)
+
+    def fetched_end(self, topic: str, partition: int) -> int:
+        """A followed partition's end as of the last fetch, or -1."""
+        return self.reader.get_watermark_offsets(TopicPartition(topic, partition), cached=True)[1]
 
     def trim(self, topic: str, partition: int, before: int) -> None:
         """Have old records deleted, without waiting: a later trim covers a failed one."""
@@ -154,6 +189,11 @@ class Store:
         ).values():
             future.add_done_callback(self._trimmed)
             self._trims.append(future)
+
+    def _assign(self, places: list[TopicPartition]) -> None:
+        for place in places:  # left to itself, the client looks a new topic up a second later
+            self.reader.list_topics(place.topic, timeout=REQUEST_SECONDS)
+        self.reader.assign(places)
 
     def _trimmed(self, future: Future[Any]) -> None:
         error = future.exception()

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import repeat
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
@@ -72,10 +74,27 @@ class Writer:
             raise Retry("the broker is not taking records")
 
     def send_offsets(self, offsets: list[TopicPartition], membership: Any) -> None:
-        self._producer.send_offsets_to_transaction(offsets, membership, REQUEST_SECONDS)
+        """librdkafka can ignore this call's timeout and wait for ever once a coordinator has
+        restarted (confluentinc/librdkafka#5456), so it runs on a thread that can be left behind."""
+        outcome: SimpleQueue[Exception | None] = SimpleQueue()
+
+        def send() -> None:
+            try:
+                self._producer.send_offsets_to_transaction(offsets, membership, REQUEST_SECONDS)
+                outcome.put(None)
+            except Exception as error:
+                outcome.put(error)
+
+        Thread(target=send, daemon=True).start()
+        try:
+            error = outcome.get(timeout=REQUEST_SECONDS + 2)
+        except Empty:
+            error = Retry("the group's coordinator does not answer")
+        if error:
+            raise error
 
     def commit(self) -> None:
-        self._producer.commit_transaction()
+        self._producer.commit_transaction(3 * REQUEST_SECONDS)
         self._open = False
 
     def close(self) -> None:

@@ -80,6 +80,9 @@ class Monitor(Collector):
         if outbox.chunks or not self._model or self._model.version != version:
             self._model = ModelView.of(engine)
 
+    def followed(self, engine: Engine) -> None:
+        self._model = ModelView.of(engine)
+
     def aborted(self) -> None:
         self._aborts.inc()
 

@@ -1,0 +1,208 @@
+"""Waiting events and their labels, in SQLite. It is only a cache of the journal."""
+
+import sqlite3
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from sre.arrays import Ints
+from sre.late.pages import DEAD, KEY, ROW_BITS, TIME, Layout, Rows
+from sre.table import UNLABELLED
+
+CACHE_KILOBYTES = 300_000  # the ids of ten million events
+
+# `since` is a journal offset from which a replay rebuilds the row.
+_SCHEMA = f"""
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = FAST;
+PRAGMA journal_size_limit = {CACHE_KILOBYTES * 1000};
+PRAGMA cache_size = -{CACHE_KILOBYTES};
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS ids (
+    key INTEGER PRIMARY KEY, place INT, label INT DEFAULT {UNLABELLED}, learned INT DEFAULT 0,
+    since INT, time INT, cutoff INT);
+CREATE INDEX IF NOT EXISTS strays_by_time ON ids (time) WHERE place IS NULL;
+CREATE INDEX IF NOT EXISTS strays_by_since ON ids (since) WHERE place IS NULL;
+CREATE TABLE IF NOT EXISTS pages (
+    id INTEGER PRIMARY KEY, time INT, since INT, layout INT, cells BLOB);
+CREATE INDEX IF NOT EXISTS pages_by_time ON pages (time);
+CREATE INDEX IF NOT EXISTS pages_by_since ON pages (since);
+CREATE TABLE IF NOT EXISTS layouts (id INTEGER PRIMARY KEY AUTOINCREMENT, layout BLOB);
+CREATE TABLE IF NOT EXISTS saved (owner TEXT, offset INT, waiting INT);
+"""
+_EACH = "(SELECT value FROM json_each(?))"
+
+
+class Slot(NamedTuple):
+    """What is known under one id. A stray is a label whose event has not come."""
+
+    place: int | None  # of the event; None for a stray
+    label: int
+    learned: int
+    since: int
+    cutoff: int | None  # of a stray
+
+
+class WaitingStore:
+    """Changes last only once they are saved. An empty path makes a temporary store."""
+
+    def __init__(self, path: Path | str = "", owner: str = "") -> None:
+        self._owner = owner
+        self._db = sqlite3.connect(path, timeout=0, isolation_level=None)
+        try:
+            self._db.executescript(_SCHEMA)
+            saved = self._db.execute("SELECT offset, waiting FROM saved WHERE owner = ?", [owner])
+            offset, waiting = saved.fetchone() or (None, 0)
+        except sqlite3.Error:
+            self._db.close()
+            raise
+        self.offset: int | None = offset  # the journal offset that it was saved at
+        self.waiting: int = waiting  # events not learned yet
+        self._layout_of = lru_cache(256)(self._read_layout)
+        self._last_layout: tuple[Layout, int] | None = None
+
+    def close(self) -> None:
+        self._db.close()
+
+    def clear(self) -> None:
+        for table in "ids", "pages", "layouts", "saved":
+            self._db.execute(f"DELETE FROM {table}")
+        self.offset, self.waiting = None, 0
+
+    def save(self, offset: int) -> None:
+        self._db.execute("DELETE FROM layouts WHERE id < (SELECT layout FROM pages ORDER BY id)")
+        self._db.execute("DELETE FROM saved")
+        self._db.execute("INSERT INTO saved VALUES (?, ?, ?)", [self._owner, offset, self.waiting])
+        self._db.execute("COMMIT")
+        self._db.execute("BEGIN IMMEDIATE")
+        self.offset = offset
+
+    def oldest_needed(self) -> int | None:
+        """The journal offset from which a replay rebuilds all that is stored."""
+        offsets = (
+            self._one("min(since) FROM pages"),
+            self._one("min(since) FROM ids WHERE place IS NULL"),
+        )
+        return min((offset for offset in offsets if offset is not None), default=None)
+
+    def page_time(self, rank: int) -> int | None:
+        """When the page of that rank in age starts."""
+        return self._one("time FROM pages ORDER BY time LIMIT 1 OFFSET ?", rank)
+
+    def oldest_stray_time(self) -> int | None:
+        return self._one("min(time) FROM ids WHERE place IS NULL")
+
+    def claim(self, keys: Ints, layout: Layout, since: int) -> tuple[Ints, bool]:
+        """Places for new events, and whether every id was free. A taken id is left alone."""
+        first, size = (self._one("max(id) FROM pages") or 0) + 1, layout.rows_per_page
+        claimed = self._db.execute(
+            "INSERT OR IGNORE INTO ids (key, place, since) "
+            f"SELECT value, (?1 + key / ?2 << {ROW_BITS}) + key % ?2, ?3 FROM json_each(?4)",
+            [first, size, since, _json(keys)],
+        )
+        pages, rows = np.divmod(np.arange(len(keys)), size)
+        return (first + pages << ROW_BITS) + rows, claimed.rowcount == len(keys)
+
+    def write(self, places: Ints, layout: Layout, cells: Ints, since: int) -> None:
+        if self._last_layout is None or self._last_layout[0] != layout:
+            added = self._db.execute(
+                "INSERT INTO layouts (layout) VALUES (?)", [msgspec.json.encode(layout)]
+            )
+            self._last_layout = layout, added.lastrowid or 0
+        size, times = layout.rows_per_page, cells[:, TIME]
+        starts = np.arange(0, len(cells), size)
+        earliest = np.minimum.reduceat(np.where(times == DEAD, times.max(), times), starts)
+        pages = zip(
+            (places[starts] >> ROW_BITS).tolist(), earliest.tolist(), starts.tolist(), strict=True
+        )
+        self._db.executemany(
+            f"INSERT INTO pages VALUES (?, ?, {since:d}, {self._last_layout[1]:d}, ?)",
+            ((page, time, cells[start : start + size].data) for page, time, start in pages),
+        )
+
+    def slots(self, keys: Ints) -> dict[int, Slot]:
+        found = self._db.execute(
+            "SELECT ids.key, place, label, learned, since, cutoff "
+            "FROM json_each(?) AS asked JOIN ids ON ids.key = asked.value",
+            [_json(keys)],
+        )
+        return {row[0]: tuple.__new__(Slot, row[1:]) for row in found}
+
+    def put(self, slots: Iterable[tuple[int, Slot, int | None]]) -> None:
+        """Store each key's slot, with its time if it is a stray."""
+        self._db.executemany(
+            "REPLACE INTO ids (key, place, label, learned, since, cutoff, time) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            ((key, *slot, time) for key, slot, time in slots),
+        )
+
+    def relabel(self, keys: list[int], label: int, learned: bool) -> None:
+        self._db.execute(
+            f"UPDATE ids SET label = ?, learned = ? WHERE key IN {_EACH}",
+            [label, learned, _json(keys)],
+        )
+
+    def rows(self, places: Ints) -> Rows:
+        ids, pages = np.unique(places >> ROW_BITS, return_inverse=True)
+        query = f"SELECT layout, cells FROM pages WHERE id IN {_EACH} ORDER BY id"
+        rows, counts = self._all_rows(self._db.execute(query, [_json(ids)]).fetchall())
+        return rows.pick((counts.cumsum() - counts)[pages] + (places & (1 << ROW_BITS) - 1))
+
+    def take_before(self, time: int) -> tuple[Rows, Ints]:
+        """Remove the events from before a time. Returns those not learned yet, and their labels."""
+        query = "SELECT id, time, layout, cells FROM pages WHERE time < ? ORDER BY time, id"
+        pages = self._db.execute(query, [time]).fetchall()
+        rows, counts = self._all_rows([page[2:] for page in pages])
+        ids, starts = np.array([page[:2] for page in pages], np.int64).reshape(-1, 2).T
+        times, owners = rows.column(TIME), np.arange(len(pages)).repeat(counts)
+
+        # A page that is only partly taken stays, and starts later.
+        never = np.iinfo(np.int64).max
+        remaining = np.full(len(pages), never)
+        np.minimum.at(remaining, owners[times >= time], times[times >= time])
+        kept = remaining != never
+        self._db.execute(f"DELETE FROM pages WHERE id IN {_EACH}", [_json(ids[~kept])])
+        later = np.stack((remaining[kept], ids[kept]), axis=1).tolist()
+        self._db.executemany("UPDATE pages SET time = ? WHERE id = ?", later)
+
+        taken = np.flatnonzero((times >= starts[owners]) & (times < time) & (times != DEAD))
+        rows = rows.pick(taken[times[taken].argsort(kind="stable")])
+        keys = rows.column(KEY)
+        query = f"DELETE FROM ids WHERE key IN {_EACH} RETURNING key, label, learned"
+        slots = np.array(self._db.execute(query, [_json(keys)]).fetchall(), np.int64).reshape(-1, 3)
+        slots = slots[slots[:, 0].argsort()]
+        _, labels, learned = slots[slots[:, 0].searchsorted(keys)].T
+        return rows.pick(learned == 0), labels[learned == 0]
+
+    def drop_strays_before(self, time: int) -> int:
+        return self._db.execute("DELETE FROM ids WHERE place IS NULL AND time < ?", [time]).rowcount
+
+    def _all_rows(self, pages: list[tuple[int, bytes]]) -> tuple[Rows, Ints]:
+        """Every row of some pages, and how many each page has."""
+        layouts = np.array([layout for layout, _ in pages], np.int64)
+        distinct, which = np.unique(layouts, return_inverse=True)
+        widths = np.array([self._layout_of(n).width for n in distinct.tolist()], np.int64)[which]
+        counts = np.array([len(cells) for _, cells in pages], np.int64) // (8 * widths)
+        row_widths = widths.repeat(counts)
+        cells = np.frombuffer(b"".join(cells for _, cells in pages), np.int64)
+        starts = row_widths.cumsum() - row_widths
+        return Rows(cells, starts, layouts.repeat(counts), self._layout_of), counts
+
+    def _read_layout(self, number: int) -> Layout:
+        (stored,) = self._db.execute("SELECT layout FROM layouts WHERE id = ?", [number]).fetchone()
+        return msgspec.json.decode(stored, type=Layout)
+
+    def _one(self, query: str, *values: int) -> int | None:
+        found: tuple[int | None] | None = self._db.execute(f"SELECT {query}", values).fetchone()
+        return found[0] if found else None
+
+
+def _json(numbers: Ints | list[int]) -> str:
+    """SQLite takes a whole list as JSON much faster than it takes one number a call."""
+    return msgspec.json.encode(numbers if isinstance(numbers, list) else numbers.tolist()).decode()

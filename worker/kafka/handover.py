@@ -1,0 +1,129 @@
+"""Taking over an assignment: fencing its last owner, and finding where that one stopped."""
+
+import logging
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+
+from confluent_kafka import Consumer, TopicPartition
+
+from sre.errors import SnapshotError, UserError
+from sre.model import Model, Snapshot
+from sre.options import Options
+from sre.snapshot import unpack
+from worker.core.engine import Role
+from worker.core.reconfigure import options_for_import, reconfigure
+from worker.core.trainer import Trainer
+from worker.kafka.cache import open_join
+from worker.kafka.checkpoints import Checkpointer
+from worker.kafka.positions import (
+    Offsets,
+    choose_first_positions,
+    input_places,
+    look_up,
+    readable_positions,
+)
+from worker.kafka.recovery import read_committed, restore
+from worker.kafka.store import Shelf, Store, Stored
+from worker.kafka.transaction import Writer
+from worker.settings import WorkerSettings
+
+log = logging.getLogger("sre")
+
+
+class Handover(NamedTuple):
+    role: Role
+    trainer: Trainer
+    checkpointer: Checkpointer
+    writer: Writer | None  # a worker with no partition writes nothing
+    starts: Offsets  # of the partitions that this worker reads
+    ends: Offsets  # of all the input partitions
+    skipped: int
+
+
+def take_over(
+    consumer: Consumer,
+    assigned: list[TopicPartition],
+    store: Store,
+    settings: WorkerSettings,
+    cleanup: ExitStack,
+) -> Handover:
+    cluster, application = store.cluster, settings.application
+    places = input_places(cluster, settings)
+    given = {(place.topic, place.partition) for place in assigned}
+    trains = (application.journal, 0) in given
+    # The trainer reads every label itself, so the two topics need not be partitioned alike.
+    owned = [
+        place for place in places if (place in given if place[0] == settings.topic else trains)
+    ]
+    writer = None
+    if owned or trains:
+        # Named after a partition, so that its next owner ends a dead worker's transaction at once.
+        lowest = min((number for _, number in owned), default=0)
+        writer = cleanup.enter_context(closing(Writer(cluster, f"{application.name}.{lowest}")))
+
+    joins = cleanup.enter_context(ExitStack())
+
+    def equip(trainer: Trainer) -> bool:
+        joins.close()
+        if trains and (settings.labels or trainer.ledger.labels_topic):
+            trainer.use_join(join := open_join(settings, trainer.ledger.identity))
+            joins.callback(join.store.close)
+        return trains
+
+    committed = read_committed(consumer, application.journal, places)
+    trainer, origin, caught_up = restore(store, settings, committed, equip, trains)
+    ledger = trainer.ledger
+    alone = caught_up and len(owned) == len(places)
+    role = Role.FOLLOWER if not trains else Role.ALONE if alone else Role.TRAINER
+    checkpointer = Checkpointer(store, trainer, origin, role)
+    if trains:
+        if imported := store.latest(Shelf.IMPORTS, ledger.imports_offset):
+            adopt(trainer, checkpointer, imported, settings.model_options)
+        if not ledger.events and not committed.inputs:
+            checkpointer.urgent |= choose_first_positions(cluster, settings, trainer, places)
+        store.follow(Shelf.IMPORTS, ledger.imports_offset, None if alone else trainer.cursor)
+    else:
+        store.follow(Shelf.CURRENT, origin.state_end if origin else 0)
+    _check_mode(trainer, settings)
+
+    ledger.positions |= committed.inputs
+    firsts, ends = look_up(cluster.first_offsets, places), look_up(cluster.end_offsets, places)
+    # Until its owner reports, a partition with unread events may hold the oldest of all.
+    trainer.lagging = {
+        place[1]: 0
+        for place in places
+        if place[0] == settings.topic
+        and max(ledger.positions.get(place, 0), firsts[place]) < ends[place]
+    }
+    own_firsts = {place: firsts[place] for place in owned}
+    starts, skipped = readable_positions(ledger.positions, own_firsts, ends, application.name)
+    return Handover(role, trainer, checkpointer, writer, starts, ends, skipped)
+
+
+def adopt(trainer: Trainer, checkpointer: Checkpointer, stored: Stored, options: Options) -> None:
+    """Replace the trainer's model with an imported one. The old one goes into the history."""
+    try:
+        model = Model.from_state(unpack(stored.data, Snapshot).model)
+    except SnapshotError as error:
+        raise UserError(f"cannot open the imported model: {error}; import it again") from error
+    if trainer.model.learned.any():
+        options = options_for_import(model, trainer.model) | options
+    checkpointer.archive()
+    checkpointer.urgent = True
+    trainer.replace_model(reconfigure(model, options, labels_seen=False))
+    trainer.ledger.imports_offset = stored.end
+    log.info("took the imported model as version %d", trainer.model.version)
+
+
+def _check_mode(trainer: Trainer, settings: WorkerSettings) -> None:
+    ledger = trainer.ledger
+    if not settings.learn:
+        if not trainer.model.ensemble.ready:
+            raise UserError("--no-learn needs a trained model; `sre model import` one first")
+    elif settings.labels:
+        ledger.labels_topic = settings.labels.topic
+    elif ledger.labels_topic:
+        raise UserError(
+            f"events are waiting for labels from {ledger.labels_topic}; pass that --labels-topic, "
+            "or carry the model to another --name with `sre model export` and `import`"
+        )
