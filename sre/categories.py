@@ -1,7 +1,8 @@
-"""Class counts for the categories of nominal columns, in tables of a fixed size.
+"""What is known of each category of the nominal columns, in tables of a fixed size.
 
-A category stands for how much more often than usual each class came with it. Splitting on that
-number parts the categories into two sets, and categories that behave alike are near each other.
+A category stands for a few numbers. Its lifts say how much more often than usual each class came
+with it. Its place says where its rare examples lie in the column's partner feature. Splitting on
+either parts the categories into two sets, and categories that behave alike are near each other.
 """
 
 import math
@@ -12,134 +13,167 @@ from numpy.typing import NDArray
 
 from sre.arrays import Floats, Ints
 from sre.jit import inlined, kernel
+from sre.partners import MAX_EXAMPLES, Partners
 from sre.stored import HUGE, State, read, require
 
 SLOTS = 2048  # Categories that one column's table holds,
 WAYS = 8  # each in one of this many slots that its hash picks.
-MAX_OUTPUTS = 8  # With more classes than this, and class 0, some share a number.
+MAX_LIFTS = 8  # With more classes than this, not counting class 0, some share a lift.
 HALF_LIFE = 20_000  # In rows.
 SMOOTHING = 1.0  # Examples of a class that a category is credited with before any is seen.
+FREQUENT = 0.02  # With no partner, a category with this share of rows gets a place of its own.
+RANKED, RANK_SUM = -2, -1  # A slot's tallies are its count of each group of classes, then these.
 
 
 class Categories:
     def __init__(self, classes: int) -> None:
-        self.outputs = min(classes - 1, MAX_OUTPUTS)
-        self._totals = np.zeros(self.outputs + 1)
+        self._lifts = min(classes - 1, MAX_LIFTS)
+        self.outputs = self._lifts + 1
+        self._totals = np.zeros(self._lifts + 1)
+        self._partners = Partners()
         self._allocate(0)
 
-    def widen(self, columns: int) -> None:
-        if columns > len(self._codes):
-            self._load(self.state(), columns)
+    def widen(self, nominal: int, numeric: int) -> None:
+        self._partners.widen(nominal, numeric)
+        self._load(self.state(), nominal)
 
-    def encode(self, X: Floats, sources: Ints, targets: Ints, out: Floats) -> None:
-        """Write the numbers for each column in `sources`, starting at its column in `targets`."""
-        _look_up(self._codes, self._lifts, X, sources, targets, out)
+    def encode(self, codes: Floats, targets: Ints, out: Floats) -> None:
+        """Write the numbers for each column of codes, starting at its column in `targets`."""
+        _look_up(self._codes, self._numbers, codes, targets, out)
 
-    def learn(self, X: Floats, y: Ints, sources: Ints) -> None:
-        groups = np.where(y > 0, (y - 1) % self.outputs + 1, 0)
-        decay = 0.5 ** (len(X) / HALF_LIFE)
-        self._totals = self._totals * decay + np.bincount(groups, minlength=self.outputs + 1)
-        self._counts *= decay
-        _count(self._codes, self._counts, X, sources, groups)
-        _work_out_lifts(self._codes, self._counts, self._totals, self._lifts)
+    def learn(self, codes: Floats, numbers: Floats, y: Ints) -> None:
+        """Count a block, given as its nominal and its numeric columns."""
+        decay = 0.5 ** (len(y) / HALF_LIFE)
+        rare = np.flatnonzero(y != np.bincount(y).argmax())[-MAX_EXAMPLES:]
+        before, ranks = self._partners.chosen, np.full(codes.shape, np.nan)
+        ranks[rare] = self._partners.learn(codes[rare], numbers[rare], decay)
+        self._tallies[self._partners.chosen != before, :, RANKED:] = 0
+
+        groups = np.where(y > 0, (y - 1) % self._lifts + 1, 0)
+        self._totals = self._totals * decay + np.bincount(groups, minlength=self._lifts + 1)
+        self._tallies *= decay
+        _count(self._codes, self._tallies, codes, groups, ranks)
+        self._describe()
 
     def state(self) -> dict[str, NDArray[Any]]:
-        used = np.flatnonzero(~np.isnan(self._codes))
-        return {
-            "category_slots": used,
-            "category_codes": self._codes.reshape(-1)[used],
-            "category_counts": self._counts.reshape(-1, self.outputs + 1)[used],
+        used = ~np.isnan(self._codes)
+        own = {
+            "category_slots": np.flatnonzero(used),
+            "category_codes": self._codes[used],
+            "category_tallies": self._tallies[used],
             "category_totals": self._totals.copy(),
         }
+        return own | self._partners.state()
 
-    def restore(self, state: State, columns: int) -> None:
-        groups = self.outputs + 1
-        slots = read(state, "category_slots", np.int64, (None,), (0, columns * SLOTS - 1))
-        require(np.all(np.diff(slots) > 0), "category_slots")
+    def restore(self, state: State, nominal: int, numeric: int) -> None:
+        groups = len(self._totals)
+        slots = read(state, "category_slots", np.int64, (None,), (0, nominal * SLOTS - 1))
         read(state, "category_codes", np.float64, (len(slots),), (-np.inf, np.inf))
-        read(state, "category_counts", np.float64, (len(slots), groups), (0, HUGE))
+        tallies = read(
+            state, "category_tallies", np.float64, (len(slots), groups + 2), (-HUGE, HUGE)
+        )
+        require(np.all(tallies[:, :RANK_SUM] >= 0), "category_tallies")
         self._totals = read(state, "category_totals", np.float64, (groups,), (0, HUGE))
-        self._load(state, columns)
+        self._partners.restore(state, nominal, numeric)
+        self._load(state, nominal)
 
     def _allocate(self, columns: int) -> None:
         self._codes = np.full((columns, SLOTS), np.nan)
-        self._counts = np.zeros((columns, SLOTS, self.outputs + 1))
-        self._lifts = np.zeros((columns, SLOTS, self.outputs))
+        self._tallies = np.zeros((columns, SLOTS, len(self._totals) + 2))
+        self._numbers = np.zeros((columns, SLOTS, self.outputs))
 
     def _load(self, state: State, columns: int) -> None:
         self._allocate(columns)
-        slots = state["category_slots"]
-        self._codes.reshape(-1)[slots] = state["category_codes"]
-        self._counts.reshape(-1, self.outputs + 1)[slots] = state["category_counts"]
-        _work_out_lifts(self._codes, self._counts, self._totals, self._lifts)
+        used = np.divmod(state["category_slots"], SLOTS)
+        self._codes[used], self._tallies[used] = state["category_codes"], state["category_tallies"]
+        self._describe()
+
+    def _describe(self) -> None:
+        _describe(self._codes, self._tallies, self._totals, self._partners.chosen, self._numbers)
 
 
 @inlined
-def _first_slot(code: float) -> int:
+def _hash(code: float) -> int:
+    """Sixteen well-mixed bits."""
     mixed = np.float64(code + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return int(np.int64(mixed >> np.uint64(48))) % (SLOTS // WAYS) * WAYS
+    return int(np.int64(mixed >> np.uint64(48)))
 
 
 @inlined
-def _find(codes: Floats, table: int, code: float) -> int:
-    first = _first_slot(code)
-    for slot in range(first, first + WAYS):
-        if codes[table, slot] == code:
+def _slots(code: float) -> range:
+    first = _hash(code) % (SLOTS // WAYS) * WAYS
+    return range(first, first + WAYS)
+
+
+@inlined
+def _find(known: Floats, column: int, code: float) -> int:
+    for slot in _slots(code):
+        if known[column, slot] == code:
             return slot
     return -1
 
 
+@inlined
+def _rows_seen(tallies: Floats, column: int, slot: int) -> float:
+    rows = 0.0
+    for group in range(tallies.shape[2] + RANKED):
+        rows += tallies[column, slot, group]
+    return rows
+
+
 @kernel
-def _look_up(
-    codes: Floats, lifts: Floats, X: Floats, sources: Ints, targets: Ints, out: Floats
-) -> None:
-    for table, source in enumerate(sources):
-        for row in range(len(X)):
-            code = X[row, source]
-            slot = _find(codes, table, code)
+def _look_up(known: Floats, numbers: Floats, codes: Floats, targets: Ints, out: Floats) -> None:
+    for column, target in enumerate(targets):
+        for row in range(len(codes)):
+            code = codes[row, column]
+            slot = _find(known, column, code)
             unknown = code if math.isnan(code) else 0.0
-            for output in range(lifts.shape[2]):
-                lift = lifts[table, slot, output] if slot >= 0 else unknown
-                out[row, targets[table] + output] = lift
+            for output in range(numbers.shape[2]):
+                out[row, target + output] = numbers[column, slot, output] if slot >= 0 else unknown
 
 
 @kernel
-def _count(codes: Floats, counts: Floats, X: Floats, sources: Ints, groups: Ints) -> None:
-    """Count each row. A new category takes the place of the least seen of its rivals."""
-    for table, source in enumerate(sources):
-        for row in range(len(X)):
-            code = X[row, source]
+def _count(known: Floats, tallies: Floats, codes: Floats, groups: Ints, ranks: Floats) -> None:
+    """Count each row. A new category takes the slot of the least seen of its rivals."""
+    for column in range(len(known)):
+        for row, group in enumerate(groups):
+            code = codes[row, column]
             if math.isnan(code):
                 continue
-            slot = _find(codes, table, code)
+            slot = _find(known, column, code)
             if slot < 0:
-                first, least = _first_slot(code), math.inf
-                for rival in range(first, first + WAYS):
-                    seen = 0.0
-                    for group in range(counts.shape[2]):
-                        seen += counts[table, rival, group]
+                least = math.inf
+                for rival in _slots(code):
+                    seen = _rows_seen(tallies, column, rival)
                     slot, least = (rival, seen) if seen < least else (slot, least)
-                codes[table, slot] = code
-                for group in range(counts.shape[2]):
-                    counts[table, slot, group] = 0.0
-            counts[table, slot, groups[row]] += 1.0
+                known[column, slot] = code
+                for tally in range(tallies.shape[2]):
+                    tallies[column, slot, tally] = 0.0
+            tallies[column, slot, group] += 1.0
+            if not math.isnan(ranks[row, column]):
+                tallies[column, slot, RANKED] += 1.0
+                tallies[column, slot, RANK_SUM] += ranks[row, column]
 
 
 @kernel
-def _work_out_lifts(codes: Floats, counts: Floats, totals: Floats, lifts: Floats) -> None:
-    """The logarithm of each class's count over the count expected of an ordinary category."""
+def _describe(
+    known: Floats, tallies: Floats, totals: Floats, partners: Ints, numbers: Floats
+) -> None:
+    """Work out each category's lifts, then its place."""
     rows = 1e-300
     for weight in totals:
         rows += weight
-    for table in range(len(codes)):
+    for column, partner in enumerate(partners):
         for slot in range(SLOTS):
-            if math.isnan(codes[table, slot]):
+            if math.isnan(known[column, slot]):
                 continue
-            seen = 0.0
-            for group in range(len(totals)):
-                seen += counts[table, slot, group]
+            own, share = tallies[column, slot], _rows_seen(tallies, column, slot) / rows
             for group in range(1, len(totals)):
-                expected = seen * (totals[group] / rows)
-                ratio = (counts[table, slot, group] + SMOOTHING) / (expected + SMOOTHING)
-                lifts[table, slot, group - 1] = math.log(ratio)
+                lift = (own[group] + SMOOTHING) / (share * totals[group] + SMOOTHING)
+                numbers[column, slot, group - 1] = math.log(lift)
+            if partner >= 0:
+                place = own[RANK_SUM] / (own[RANKED] + SMOOTHING)
+            else:  # Arbitrary but steady, so that trees can find how two nominal columns combine.
+                place = _hash(known[column, slot]) / 2**15 - 1 if share > FREQUENT else 0.0
+            numbers[column, slot, -1] = max(-1.0, min(place, 1.0))

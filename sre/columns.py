@@ -32,7 +32,7 @@ class Columns:
             raise ValueError("columns can be added, but not removed or changed in kind")
         if len(nominal) > known:
             self._lay_out(nominal.copy())
-            self._categories.widen(len(self._sources))
+            self._categories.widen(len(self._sources), len(self._numeric))
         extremes = np.full((2, GROUPS, X.shape[1]), np.inf)
         _group_extremes(X, extremes)
         extremes.sort(axis=1)
@@ -46,13 +46,13 @@ class Columns:
         out = np.empty((len(X), padded(self.width, NARROW)))
         _fence_in(X, self._fences, self._starts, self.width, out)
         if len(self._sources):
-            self._categories.encode(X, self._sources, self._targets, out)
+            self._categories.encode(X.take(self._sources, axis=1), self._targets, out)
         return out
 
     def learn(self, X: Floats, y: Ints) -> None:
         """Count a block's categories. Encode it first, or its labels leak into its features."""
         if len(self._sources):
-            self._categories.learn(X, y, self._sources)
+            self._categories.learn(X.take(self._sources, axis=1), X.take(self._numeric, axis=1), y)
 
     def state(self) -> dict[str, NDArray[Any]]:
         own = {"nominal": self._nominal.copy(), "fences": self._fences.copy()}
@@ -62,13 +62,13 @@ class Columns:
         self._lay_out(read(state, "nominal", np.bool_, (None,)))
         shape = (2, len(self._nominal))
         self._fences = read(state, "fences", np.float64, shape, (-np.inf, np.inf))
-        self._categories.restore(state, len(self._sources))
+        self._categories.restore(state, len(self._sources), len(self._numeric))
 
     def _lay_out(self, nominal: Flags) -> None:
         widths = np.where(nominal, self._categories.outputs, 1)
         self.width = int(widths.sum())
         self._nominal, self._starts = nominal, np.cumsum(widths) - widths
-        self._sources = np.flatnonzero(nominal)
+        self._sources, self._numeric = np.flatnonzero(nominal), np.flatnonzero(~nominal)
         self._targets = self._starts[self._sources]
 
 

@@ -67,7 +67,7 @@ class Ensemble:
 
         members = len(self._forest)
         opinions = self._forest.predict(X)
-        weights, candidate_weight = member_weights(opinions.probabilities, y, counts)  # Lines 6-9.
+        weights, top_weight = member_weights(opinions.probabilities, y, counts)  # Lines 6-9.
         full = members == self.settings.ensemble_size
         candidate = int(weights.argmin()) if full else members  # Lines 10-14.
 
@@ -79,7 +79,7 @@ class Ensemble:
 
         self._build_candidate(candidate, X, y, reused)  # Line 5.
         self._weights[:members] = weights
-        self._weights[candidate] = candidate_weight
+        self._weights[candidate] = top_weight
         self._births[candidate], self._trained_on[candidate] = self._blocks, amplified
         self._memory.add(X, y, counts, self._blocks)
 
@@ -143,7 +143,7 @@ class Ensemble:
         X = np.concatenate((X, self._memory.X.take(reused, axis=0))).take(order, axis=0)
         y = np.concatenate((y, self._memory.y[reused]))[order]
         self._forest.plant(member)
-        self._forest.learn(member, X, y, np.full(len(y), self.settings.example_weight))
+        self._forest.learn(member, X, y, np.full(len(y), self.settings.candidate_weight))
 
 
 def compile_kernels() -> None:

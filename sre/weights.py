@@ -34,8 +34,9 @@ def update_weights(
     `trained_on` and `candidate` are the class sizes of the members' and the candidate's first
     training sets, after resampling.
     """
-    costs = class_costs(candidate)
-    start = costs * class_costs(trained_on + candidate)  # The first cost weight, times Eq. 11.
+    # The first cost weight times Eq. 11 use ratios after resampling, and Eq. 10 the block's own.
+    start = class_costs(candidate) * class_costs(trained_on + candidate)
+    costs = class_costs(np.bincount(y, minlength=len(candidate)) / len(y))
     right = start * np.exp(-weights[:, None] * (0.5 - 0.5 * costs))  # Eqs. 8-9.
     wrong = start * np.exp(weights[:, None] * (0.5 + 0.5 * costs))
     out = np.empty(votes.shape)
