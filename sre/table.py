@@ -21,7 +21,9 @@ class Column(NamedTuple):
 
 def in_order(columns: Iterable[Column]) -> tuple[Column, ...]:
     """Shorter names first, so that x1 to x50 stay as they are and need no gathering."""
-    return tuple(sorted(columns, key=lambda column: (len(column.name), column)))
+    return tuple(
+        sorted(columns, key=lambda column: (len(column.name), column.name.casefold(), column))
+    )
 
 
 def list_names(columns: Iterable[Column], most: int = 8) -> str:

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-TIMEOUT_SECONDS = 180  # a first run compiles kernels
+TIMEOUT_SECONDS = 90  # a first run compiles kernels
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.preloaded"])

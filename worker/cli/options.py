@@ -38,7 +38,8 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for section in SECTIONS:
-            own = [p for p in self.get_params(ctx) if getattr(p, "section", EVERYDAY) == section]
+            options = (param for param in self.get_params(ctx) if isinstance(param, click.Option))
+            own = [param for param in options if getattr(param, "section", EVERYDAY) == section]
             if rows := list(filter(None, (param.get_help_record(ctx) for param in own))):
                 with formatter.section(section):
                     formatter.write_dl(rows)

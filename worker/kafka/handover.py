@@ -4,13 +4,14 @@ import logging
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer
 
 from sre.errors import SnapshotError, UserError
 from sre.model import Model, Snapshot
 from sre.options import Options
 from sre.snapshot import unpack
 from worker.core.engine import Role
+from worker.core.journal import Place
 from worker.core.reconfigure import options_for_import, reconfigure
 from worker.core.trainer import Trainer
 from worker.kafka.cache import open_join
@@ -42,14 +43,13 @@ class Handover(NamedTuple):
 
 def take_over(
     consumer: Consumer,
-    assigned: list[TopicPartition],
+    given: set[Place],
     store: Store,
     settings: WorkerSettings,
     cleanup: ExitStack,
 ) -> Handover:
     cluster, application = store.cluster, settings.application
     places = input_places(cluster, settings)
-    given = {(place.topic, place.partition) for place in assigned}
     trains = (application.journal, 0) in given
     # The trainer reads every label itself, so the two topics need not be partitioned alike.
     owned = [

@@ -6,12 +6,13 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from confluent_kafka import Consumer, Message, TopicPartition
+from confluent_kafka import Message, TopicPartition
 
 from worker.core.decoding import Events
 from worker.core.journal import Place
 from worker.core.sequencer import Lane, Run, take_in_order
 from worker.kafka.cluster import Retry
+from worker.kafka.member import Member
 from worker.kafka.store import is_end, offset_of
 
 BATCH_MESSAGES = 2000
@@ -26,13 +27,13 @@ _BYTES_PER_MESSAGE = 150  # beside its value
 class Inputs:
     def __init__(
         self,
-        consumer: Consumer,
+        member: Member,
         topics: dict[str, int],
         starts: dict[Place, int],
         ends: dict[Place, int],
     ) -> None:
         """`topics` gives each one's last known time, for a record that has none."""
-        self._consumer = consumer
+        self._member, self._consumer = member, member.consumer
         self._ends = dict(ends)
         self._lanes = {
             p: Lane(p[1], start, start >= ends[p], topics[p[0]]) for p, start in starts.items()
@@ -43,7 +44,7 @@ class Inputs:
         self._hungry = True
         self._progressed = time.monotonic()
         self.stalled: set[Place] = set()
-        consumer.assign([TopicPartition(*place, start) for place, start in starts.items()])
+        member.consumer.assign([TopicPartition(*place, start) for place, start in starts.items()])
 
     def close(self) -> None:
         """A pause would outlast the assignment."""
@@ -74,7 +75,7 @@ class Inputs:
         """The next records in the order of time, as a batch for each topic."""
         # Even with enough in hand, a call is due: it is how the worker hears of a rebalance.
         wanted = (BATCH_MESSAGES, BATCH_WAIT_SECONDS) if self._hungry else (1, 0)
-        self._store(self._consumer.consume(*wanted))
+        self._store(self._member.consume(*wanted))
         batches = take_in_order(self._by_topic, count, int(time.time() * 1000), not_after)
         awaited = {p for p, lane in self._lanes.items() if not lane.caught_up and len(lane) <= 1}
         self._hungry = bool(awaited) or not any(map(len, self._lanes.values()))

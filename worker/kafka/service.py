@@ -6,13 +6,14 @@ import time
 from contextlib import ExitStack, closing, suppress
 from threading import Event
 
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import KafkaException
 
 from producers.formats import Unavailable
 from sre.ensemble import compile_kernels
 from sre.errors import UserError
 from worker.core.journal import Place
 from worker.kafka.cluster import Cluster, Retry, describe
+from worker.kafka.member import Assignment, Member, Rebalanced
 from worker.kafka.positions import input_places, look_up
 from worker.kafka.shift import Shift
 from worker.kafka.store import Store, is_end
@@ -24,22 +25,13 @@ log = logging.getLogger("sre")
 
 RETRY_SECONDS = 1.0
 LAG_SECONDS = 1.0
-JOIN_POLL_SECONDS = 0.05
-# How soon a partition is known to have caught up, which the others may be waiting to hear.
-FETCH_WAIT_MS = 25
-
-
-class _Interrupt(Exception):
-    """Raised through `consume` at a rebalance, to end that call and drop what it had gathered."""
+JOIN_POLL_SECONDS = 0.02
 
 
 class Service:
     def __init__(self, cluster: Cluster, settings: WorkerSettings, monitor: Monitor) -> None:
         self._cluster, self._settings, self._monitor = cluster, settings, monitor
-        self._shift: Shift | None = None
-        self._shift_cleanup = ExitStack()
         self._ends: dict[Place, int] | None = None
-        self._next_lag_check = 0.0
 
     def run(self, stop: Event) -> None:
         """Work until `stop` is set, or to the end of the input. The topics must exist."""
@@ -71,48 +63,30 @@ class Service:
             )
             self._ends = {place: end for place, end in ends.items() if end > firsts[place]}
 
-        def on_assign(consumer: Consumer, assigned: list[TopicPartition]) -> None:
-            self._shift = Shift(
-                consumer, assigned, store, settings, self._monitor, self._shift_cleanup
-            )
-            raise _Interrupt  # so that every message goes to the shift
+        topics = [*settings.inputs, settings.application.journal]
+        with (
+            closing(Store(cluster, settings.application)) as store,
+            closing(Member(cluster, settings.application.name, topics)) as member,
+        ):
+            while not stop.is_set():
+                self._monitor.beat()
+                with suppress(Rebalanced):
+                    if member.assignment:
+                        return self._work(member, member.assignment, store, stop)
+                    for event in member.consume(1, JOIN_POLL_SECONDS):
+                        is_end(event)
+        return None
 
-        with closing(Store(cluster, settings.application)) as store:
-            consumer = cluster.consumer(settings.application.name, fetch_wait_max_ms=FETCH_WAIT_MS)
-            try:
-                topics = [*settings.inputs, settings.application.journal]
-                consumer.subscribe(topics, on_assign=on_assign, on_revoke=self._on_revoke)
-                at_end = False
-                while not stop.is_set() and not at_end:
-                    with suppress(_Interrupt):
-                        at_end = self._step(consumer)
-                if self._shift:
-                    self._shift.finish(at_end)
-            finally:
-                self._end_shift()
-                consumer.close()
-
-    def _step(self, consumer: Consumer) -> bool:
-        """Says whether the end that --until-end asks for has been reached."""
-        self._monitor.beat()
-        if self._shift is None:
-            for event in consumer.consume(1, JOIN_POLL_SECONDS):
-                is_end(event)
-            return False
-        self._shift.step()
-        if time.monotonic() > self._next_lag_check:
-            self._next_lag_check = time.monotonic() + LAG_SECONDS
-            self._monitor.lagging(self._shift.lags())
-        return self._ends is not None and self._shift.reached(self._ends)
-
-    def _on_revoke(self, consumer: Consumer, revoked: list[TopicPartition]) -> None:
-        if self._shift:
-            log.info("giving up its partitions, for a rebalance or an outage")
-            self._end_shift()
-            raise _Interrupt
-
-    def _end_shift(self) -> None:
-        if self._shift:
-            self._shift = None
-            self._monitor.released()
-        self._shift_cleanup.close()
+    def _work(self, member: Member, assignment: Assignment, store: Store, stop: Event) -> None:
+        monitor, next_lag_check, at_end = self._monitor, 0.0, False
+        with ExitStack() as cleanup:
+            cleanup.callback(monitor.released)
+            shift = Shift(member, assignment, store, self._settings, monitor, cleanup)
+            while not stop.is_set() and not at_end:
+                monitor.beat()
+                shift.step()
+                if time.monotonic() > next_lag_check:
+                    next_lag_check = time.monotonic() + LAG_SECONDS
+                    monitor.lagging(shift.lags())
+                at_end = self._ends is not None and shift.reached(self._ends)
+            shift.finish(at_end)

@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, closing
 
 import msgspec
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import TopicPartition
 
 from sre.errors import SnapshotError
 from sre.snapshot import unpack
@@ -21,6 +21,7 @@ from worker.core.trainer import SharedModel, Trainer
 from worker.kafka.cluster import Retry
 from worker.kafka.handover import adopt, take_over
 from worker.kafka.inputs import Inputs
+from worker.kafka.member import Assignment, Member
 from worker.kafka.recovery import Marks, entry_of
 from worker.kafka.store import HORIZON_KEY, Shelf, Store, Stored, offset_of
 from worker.kafka.topics import require_topic
@@ -38,8 +39,8 @@ HELD_BACK_SECONDS = 0.002
 class Shift:
     def __init__(
         self,
-        consumer: Consumer,
-        assigned: list[TopicPartition],
+        member: Member,
+        assignment: Assignment,
         store: Store,
         settings: WorkerSettings,
         monitor: Monitor,
@@ -47,16 +48,15 @@ class Shift:
     ) -> None:
         started = time.monotonic()
         self._store, self._settings, self._monitor = store, settings, monitor
-        # Taken now: an expelled consumer reports no generation, and a broker accepts that.
-        self._membership = consumer.consumer_group_metadata()
+        self._generation = assignment.generation
         self._prediction_partitions = require_topic(store.cluster, settings.application.predictions)
-        handover = take_over(consumer, assigned, store, settings, cleanup)
+        handover = take_over(member.consumer, assignment.places, store, settings, cleanup)
         role, trainer, self._checkpointer, self._writer, starts, ends, skipped = handover
         trainer.windower.timer = monitor.time_learning
         self.engine = Engine(settings, trainer, role)
         times = trainer.ledger.event_time, trainer.ledger.feed.latest
         topics = dict(zip(settings.inputs, times, strict=False))
-        self._inputs = cleanup.enter_context(closing(Inputs(consumer, topics, starts, ends)))
+        self._inputs = cleanup.enter_context(closing(Inputs(member, topics, starts, ends)))
         self._positions = dict(starts)
 
         self._partitions = tuple(number for topic, number in starts if topic == settings.topic)
@@ -207,7 +207,7 @@ class Shift:
             self._horizon = trainer.horizon
             writer.send(application.state, [b"%d" % self._horizon], [HORIZON_KEY], [Shelf.CURRENT])
         # Offsets go with every transaction: only they tell the broker to refuse a replaced worker.
-        writer.send_offsets(self._offsets(outbox), self._membership)
+        writer.send_offsets(self._offsets(outbox), self._generation)
         writer.commit()
 
         self._note_journalled(journalled.offsets)

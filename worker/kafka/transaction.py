@@ -73,14 +73,14 @@ class Writer:
         if self._producer.flush(REQUEST_SECONDS):
             raise Retry("the broker is not taking records")
 
-    def send_offsets(self, offsets: list[TopicPartition], membership: Any) -> None:
+    def send_offsets(self, offsets: list[TopicPartition], generation: Any) -> None:
         """librdkafka can ignore this call's timeout and wait for ever once a coordinator has
         restarted (confluentinc/librdkafka#5456), so it runs on a thread that can be left behind."""
         outcome: SimpleQueue[Exception | None] = SimpleQueue()
 
         def send() -> None:
             try:
-                self._producer.send_offsets_to_transaction(offsets, membership, REQUEST_SECONDS)
+                self._producer.send_offsets_to_transaction(offsets, generation, REQUEST_SECONDS)
                 outcome.put(None)
             except Exception as error:
                 outcome.put(error)
