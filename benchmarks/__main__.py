@@ -3,7 +3,7 @@
 import click
 from rich.console import Console
 
-from benchmarks import endurance, inputs, latency, learner, worker
+from benchmarks import endurance, inputs, latency, learner, scale, worker
 from benchmarks.harness import BenchmarkError, figure_table, measure, table
 from tests.broker import BrokerError
 

@@ -64,6 +64,7 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shortlist_ratio: float = LearnerSettings.shortlist_ratio,
         neighbours: int = LearnerSettings.neighbours,
         example_weight: float = LearnerSettings.example_weight,
+        candidate_weight: float = LearnerSettings.candidate_weight,
         grace_period: int = LearnerSettings.grace_period,
         split_confidence: float = LearnerSettings.split_confidence,
         tie_threshold: float = LearnerSettings.tie_threshold,
