@@ -12,8 +12,14 @@ BENCHMARKS = {
     "one-dict": inputs.one_dict,
     "learner": learner.comparisons,
     "worker": worker.comparisons,
+    "scale-cost": scale.comparisons,
 }
-MEASUREMENTS = {"files": inputs.files, "latency": latency.figures, "endurance": endurance.figures}
+MEASUREMENTS = {
+    "files": inputs.files,
+    "latency": latency.figures,
+    "endurance": endurance.figures,
+    "scale-quality": scale.figures,
+}
 
 
 @click.command()
