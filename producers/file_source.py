@@ -10,7 +10,9 @@ from producers.doubts import warn_of_leaks, warn_of_misreading
 from producers.files import Batch
 from producers.formats import portable
 from producers.labels import Labels, find_column, label_column, listed
+from producers.times import TimeColumns
 from sre.fields import Fields
+from sre.late.schedule import TimedTable
 from sre.records import tabulate
 from sre.table import UNLABELLED, Table
 
@@ -36,14 +38,22 @@ class FileSource:
     """It reads its first rows as it opens, and can be gone through once."""
 
     def __init__(
-        self, batches: Iterator[Batch], rows: int | None, given: Fields, label: str | None
+        self,
+        batches: Iterator[Batch],
+        rows: int | None,
+        given: Fields,
+        label: str | None,
+        times: tuple[str, str] | None = None,
     ) -> None:
         self.rows = rows
         first = list(_first_rows(batches, HEAD_ROWS, whole=True))
         self._batches = chain(_drained(first), batches)
         head = _joined(list(_first_rows(first, HEAD_ROWS)))
         names = list(head.columns)
+        self._times = TimeColumns(times, names) if times else None
+        self._time_names = self._times.names if self._times else []
         filled = [n for n in names if any(cell is not None for cell in head.columns[n])]
+        filled = [name for name in filled if name not in self._time_names]
         column = label_column(label, names, filled)
         self._labels = Labels(column, given, head.columns[column], head.declared.get(column, ()))
         self._id = find_column("id", [name for name in names if name != column])
@@ -61,11 +71,18 @@ class FileSource:
         self._review(self._take_apart(head, 0))
 
     def tables(self, fields: Fields) -> Iterator[Table]:
-        return (rows.table(fields) for rows in self._all_rows())
+        start = 1
+        for batch, rows in self._all_rows():
+            table = rows.table(fields)
+            if self._times:
+                times = self._times.read(batch, start)
+                table = TimedTable(table.columns, table.values, table.labels, *times)
+            start += len(batch)
+            yield table
 
     def events(self, fields: Fields) -> Iterator[list[Any]]:
         """Batches of maps. The `id` is the file's own, or else the row's number from 0."""
-        for ids, features, classes in self._all_rows():
+        for _, (ids, features, classes) in self._all_rows():
             labels: list[Any] = classes
             if self.fields.classes:
                 labels = [None if n is None else self.fields.classes[n] for n in classes]
@@ -73,13 +90,13 @@ class FileSource:
             rows = zip(portable(ids), *map(portable, kept.values()), labels, strict=True)
             yield list(map(dict, map(zip, repeat(["id", *kept, "label"]), rows)))
 
-    def _all_rows(self) -> Iterator[Rows]:
+    def _all_rows(self) -> Iterator[tuple[Batch, Rows]]:
         start, unlabelled, matched = 0, 0, False
         for batch in _first_rows(self._batches, self.rows) if self.rows else self._batches:
             rows = self._take_apart(batch, start)
             start, matched = start + len(batch), matched or any(rows.classes)
             unlabelled += rows.classes.count(None)
-            yield rows
+            yield batch, rows
         if unlabelled:
             log.info("%s of %s rows have no label", f"{unlabelled:,}", f"{start:,}")
         if not matched:
@@ -94,7 +111,7 @@ class FileSource:
         features = {
             self._renamed.get(name, name): cells
             for name, cells in batch.columns.items()
-            if name not in (label, self._id)
+            if name not in (label, self._id, *self._time_names)
         }
         ids = batch.cells(self._id) if self._id else range(start, start + len(batch))
         return Rows(ids, features, self._labels.classes_of(batch.cells(label), start + 1))

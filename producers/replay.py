@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -32,23 +33,35 @@ def paced(batches: Iterable[list[Any]], rate: float | None) -> Iterator[list[Any
 
 def replay(producer: Producer, topic: str, format: Format, batches: Iterable[list[Any]]) -> int:
     """Send each event under its id, wait until the broker has them all, and return their count."""
+    sent = 0
+    for events in batches:
+        send(producer, topic, format, events)
+        sent += len(events)
+    producer.flush()
+    return sent
+
+
+def send(
+    producer: Producer,
+    topic: str,
+    format: Format,
+    records: list[Any],
+    times: Iterable[int] | None = None,
+) -> None:
+    """Without `times`, the records are stamped with the present."""
 
     def check(error: KafkaError | None, _: Message) -> None:
         if error is not None:
             raise UserError(f"cannot write to {topic}: {error.str()}")
 
-    encode, produce = format.encode, producer.produce
-    sent = 0
-    for events in batches:
-        get_id = itemgetter("id") if events and type(events[0]) is dict else attrgetter("id")
-        for value, key in zip(map(encode, events), map(str, map(get_id, events)), strict=True):
-            while True:
-                try:
-                    produce(topic, value, key, -1, check)
-                    break
-                except BufferError:
-                    producer.poll(0.01)
-        producer.poll(0)
-        sent += len(events)
-    producer.flush()
-    return sent
+    produce = producer.produce
+    get_id = itemgetter("id") if records and type(records[0]) is dict else attrgetter("id")
+    values, keys = map(format.encode, records), map(str, map(get_id, records))
+    for value, key, stamp in zip(values, keys, times or repeat(0), strict=False):
+        while True:
+            try:
+                produce(topic, value, key, -1, check, timestamp=stamp)
+                break
+            except BufferError:
+                producer.poll(0.01)
+    producer.poll(0)

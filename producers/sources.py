@@ -67,6 +67,7 @@ def open_source(
     label: str | None = None,
     dialect: Dialect = Dialect(),  # noqa: B008
     elec_file: Path | None = None,
+    times: tuple[str, str] | None = None,
 ) -> Source:
     """A named stream, a file, or `-` for standard input. `fields` holds the user's options."""
     if name not in NAMES:
@@ -76,8 +77,10 @@ def open_source(
             )
         if minority_share:
             raise UserError("--minority-share is for named streams, not files; leave it out")
-        return FileSource(read_file(name, dialect), rows, fields, label)
+        return FileSource(read_file(name, dialect), rows, fields, label, times)
 
+    if times:
+        raise UserError(f"{name} has no times; use --label-delay in place of --event-time")
     if label not in (None, "label") or fields.classes or fields.positive not in (None, "1"):
         raise UserError(f"{name} has its own labels; leave out --label, --positive and --classes")
     share = minority_share or MINORITY_SHARE

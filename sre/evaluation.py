@@ -3,10 +3,15 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import closing
+from operator import attrgetter
 from typing import Any, Literal
 
 import numpy as np
 
+from sre.late.backtest import LateBacktest
+from sre.late.entries import Rules
+from sre.late.schedule import Reporting
 from sre.metrics import METRICS, Metrics, Tally, pool
 from sre.model import Model
 from sre.table import Table
@@ -41,21 +46,46 @@ class _Summary:
         return pool([*self._tallies, remainder]).metrics(self._class_names) | {"chunk_mean": means}
 
 
+class _Backtest:
+    """Each label is known as soon as its row is scored."""
+
+    def __init__(self, model: Model, protocol: Protocol) -> None:
+        self._windower, self._tally_of = Windower(model), attrgetter(protocol)
+
+    def feed(self, table: Table) -> list[Tally]:
+        return list(map(self._tally_of, self._windower.feed(table)[1]))
+
+    def remainder(self) -> Tally:
+        tally: Tally = self._tally_of(self._windower.chunk_so_far())
+        return tally
+
+
 def evaluate(
-    model: Model, tables: Iterable[Table], protocol: Protocol = "prequential"
+    model: Model,
+    tables: Iterable[Table],
+    protocol: Protocol = "prequential",
+    delays: tuple[Reporting, Rules] | None = None,
 ) -> dict[str, Any]:
     """Run a stream through a model, which learns from it, and report the pooled metrics.
 
     `rows_per_second` counts scoring, learning and measuring, but not reading the stream.
     """
-    windower = Windower(model)
+    if delays is None:
+        return _run(_Backtest(model, protocol), model, tables, protocol)
+    with closing(LateBacktest(model, *delays, holdout=protocol == "holdout")) as backtest:
+        return _run(backtest, model, tables, protocol) | {"late": backtest.report()}
+
+
+def _run(
+    backtest: _Backtest | LateBacktest, model: Model, tables: Iterable[Table], protocol: Protocol
+) -> dict[str, Any]:
     summary = _Summary(model.fields.class_names)
     rows = positives = 0
     seconds = 0.0
     for table in tables:
         started = time.perf_counter()
-        for chunk in windower.feed(table)[1]:
-            summary.add_chunk(getattr(chunk, protocol))
+        for tally in backtest.feed(table):
+            summary.add_chunk(tally)
         seconds += time.perf_counter() - started
         rows += len(table)
         positives += int(np.count_nonzero(table.labels > 0))
@@ -64,4 +94,4 @@ def evaluate(
         "rows": rows,
         "positives": positives,
         "rows_per_second": rows / seconds if seconds else None,
-    } | summary.finish(getattr(windower.chunk_so_far(), protocol))
+    } | summary.finish(backtest.remainder())

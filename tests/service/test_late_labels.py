@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.app import App, stream_events
-from tests.processes import wait_until
+from tests.processes import sre, wait_until
 
 HOUR, DAY = 3_600_000, 86_400_000
 YEAR_2099 = 4_070_908_800_000
@@ -159,3 +159,16 @@ def test_chunk_timeout_learns_from_a_slow_stream(app):
     app.run()
     assert not app.predictions()[-1]["warming_up"]
     assert len(app.metrics()) == 1
+
+
+def test_produce_sends_labels_apart_under_simulated_times(broker, topic):
+    app = App(broker, topic, partitions=0)
+    where = "--labels-topic", f"{topic}-labels"
+    produce = "produce", "sea_s", *app.where[:4], "--rows", 4000, "--event-interval", "1h"
+    sre(*produce, *where, "--create-topic", "--label-delay", 100, "--positives-only")
+    app.run(*where, "--label-timeout", "100h", "--on-timeout", "negative")
+    truth = np.reshape([event["label"] for event in stream_events(4000)], (-1, 1000)).sum(axis=1)
+    assert [m["positives"] for m in app.metrics()] == truth[:3].tolist()
+
+    broker.create_topic(stock := f"{topic}-stock", 1)
+    assert "retention.ms=-1" in sre(*produce, "--labels-topic", stock, status=1).stderr

@@ -10,6 +10,7 @@ import click
 
 from worker.cli import options
 from worker.cli.console import percent, print_table, start_logging, with_progress
+from worker.cli.delays import backtest_delays, backtest_options
 from worker.cli.options import Command, option
 from worker.cli.sources import SOURCE_HELP, chosen_source, source_options
 
@@ -47,6 +48,7 @@ HELP = f"""Backtest the learner on a file or a stream, without Kafka. It scores 
     help="Write the trained model to this file.",
 )
 @options.config
+@backtest_options
 @options.features
 @options.learner
 def evaluate(source: str, **values: Any) -> None:
@@ -61,17 +63,17 @@ def evaluate(source: str, **values: Any) -> None:
         raise click.BadParameter(
             f"there is no folder {values['save'].parent}.", param_hint="--save"
         )
+    delays = backtest_delays(values)
     opened = chosen_source(source, values)
     model = Model.from_options(options.model_options(values) | asdict(opened.fields))
     compile_kernels()
     tables = with_progress(opened.tables(model.fields), source, opened.rows)
     result = {"source": source, "learner": "sre", "preset": model.settings.preset}
-    result |= evaluation.evaluate(model, tables, values["protocol"])
+    result |= evaluation.evaluate(model, tables, values["protocol"], delays)
     Notices().review(model)
     if not model.ensemble.ready:
-        log.warning(
-            "the model never learned two classes; give more rows, or a smaller --chunk-size"
-        )
+        smaller = "--chunk-size or --label-timeout" if delays else "--chunk-size"
+        log.warning("the model never learned two classes; give more rows, or a smaller %s", smaller)
     if values["save"]:
         write_file(values["save"], pack(Snapshot(model=model.state())))
     if values["as_json"]:
@@ -94,3 +96,10 @@ def _print(result: dict[str, Any]) -> None:
         for name, recall in result.get("recall", {}).items()
     ]
     print_table(title.format_map(result), ["Metric", "Pooled", "Mean over chunks"], rows)
+    if late := result.get("late"):
+        fates = (
+            "{labelled:,} were learned with their labels, {negative:,} timed out as negatives, "
+            "{dropped:,} were dropped and {waiting:,} still wait."
+        )
+        click.echo(f"\nThe metrics cover all {late['metrics_cover']}. Of the events,")
+        click.echo(fates.format_map(late["events"]))

@@ -91,6 +91,7 @@ def chosen_source(name: str, values: dict[str, Any]) -> Source:
         label=values["label"],
         dialect=Dialect(values["header"], values["decimal_mark"]),
         elec_file=values["elec_file"],
+        times=(values["event_time"], values["label_time"]) if values.get("event_time") else None,
     )
 
 

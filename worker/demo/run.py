@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any
 
@@ -13,33 +15,41 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from rich.console import Console
 from rich.live import Live
 
+from producers.late import Outlet, replay_late
 from producers.replay import paced, replay
 from producers.sources import open_source
 from producers.streams import STREAMS
 from sre.errors import UserError
 from sre.fields import Fields
+from sre.late.schedule import Reporting
 from worker.demo.view import Board
 from worker.kafka.cluster import REQUEST_SECONDS, Cluster
 from worker.kafka.service import Service
 from worker.kafka.store import is_end
 from worker.monitoring import Monitor
-from worker.settings import Application, WorkerSettings
+from worker.settings import Application, LabelSettings, WorkerSettings
 
-TOPIC = "events"
+TOPIC, LABELS_TOPIC = "events", "labels"
 RATE = 25_000  # slow enough to watch
 # The embedded broker silently drops all but the last 5 MiB of a partition.
 MAX_UNANSWERED = 4000
 STALL_SECONDS = 300  # the first run compiles kernels
 
 
-def run_demo(stream: str, rows: int) -> None:
+def run_demo(stream: str, rows: int, label_delay: int | None = None) -> None:
+    with TemporaryDirectory() as folder:
+        labels = None if label_delay is None else LabelSettings(LABELS_TOPIC)
+        settings = WorkerSettings(TOPIC, Application("demo"), labels=labels, state_dir=Path(folder))
+        _run(stream, rows, settings, Reporting(delay=label_delay or 0))
+
+
+def _run(stream: str, rows: int, settings: WorkerSettings, reporting: Reporting) -> None:
     source = open_source(stream, rows)
     board = Board(STREAMS[stream], rows)
-    settings = WorkerSettings(TOPIC, Application("demo"))
     stop = Event()
     host = Producer({"test.mock.num.brokers": 1, "log_level": 0})  # it holds all the data
     (broker,) = host.list_topics(timeout=REQUEST_SECONDS).brokers.values()
-    for topic in TOPIC, *settings.application.topics:
+    for topic in *settings.inputs, *settings.application.topics:
         host.list_topics(topic, timeout=REQUEST_SECONDS)  # asking for a topic creates it
     # This broker waits out every fetch, even when records have arrived.
     cluster = Cluster(f"{broker.host}:{broker.port}", {"fetch.wait.max.ms": "10"})
@@ -53,7 +63,11 @@ def run_demo(stream: str, rows: int) -> None:
         try:
             watcher = _Watcher(cluster, consumer, settings.application, board, working)
             events = watcher.throttle(paced(source.events(Fields()), RATE))
-            replay(cluster.producer(), TOPIC, settings.format, events)
+            if settings.labels:
+                to_events, to_labels = (Outlet(t, settings.format) for t in settings.inputs)
+                replay_late(cluster.producer(), to_events, to_labels, events, reporting)
+            else:
+                replay(cluster.producer(), TOPIC, settings.format, events)
             watcher.wait_for(rows, chunks=rows // board.chunk_size)
         finally:
             stop.set()
