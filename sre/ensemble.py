@@ -63,16 +63,16 @@ class Ensemble:
 
         reused = self._memory.choose(X, y, counts)  # Lines 1-4.
         self.reused = len(reused)
-        amplified = counts + np.bincount(self._memory.y[reused], minlength=self.classes)
+        amplified = counts + np.bincount(self._memory.y[reused], minlength=self.classes) * 1.0
 
         members = len(self._forest)
         opinions = self._forest.predict(X)
-        weights, top_weight = member_weights(opinions.probabilities, y, counts)  # Lines 6-9.
+        weights, top_weight = member_weights(opinions.probabilities, y, amplified)  # Lines 6-9.
         full = members == self.settings.ensemble_size
         candidate = int(weights.argmin()) if full else members  # Lines 10-14.
 
         trained_on, mean = self._trained_on[:members], self.settings.example_weight
-        updates = update_weights(opinions.votes, y, weights, trained_on, amplified * 1.0, mean)
+        updates = update_weights(opinions.votes, y, weights, trained_on, amplified, mean)
         for member in range(members):  # Lines 15-18.
             if member != candidate:
                 self._forest.learn(member, X, y, updates[member], opinions.leaves[member])

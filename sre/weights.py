@@ -17,12 +17,12 @@ def class_costs(counts: Floats) -> Floats:
     return costs
 
 
-def member_weights(probabilities: Floats, y: Ints, counts: Ints) -> tuple[Floats, float]:
-    """The members' weights (Eq. 13), and the candidate's (Eq. 16)."""
-    shares = counts / len(y)
+def member_weights(probabilities: Floats, y: Ints, candidate: Floats) -> tuple[Floats, float]:
+    """The members' weights (Eq. 13), and the candidate's (Eq. 16), given its class sizes."""
+    shares = np.bincount(y) / len(y)
     random_error = (shares * (1 - shares) ** 2).sum()  # Eq. 14.
     errors = np.empty(len(probabilities))
-    _mean_errors(probabilities, y, class_costs(shares), errors)
+    _mean_errors(probabilities, y, class_costs(candidate), errors)
     return np.exp(random_error - errors), float(np.exp(random_error))
 
 
@@ -34,7 +34,7 @@ def update_weights(
     `trained_on` and `candidate` are the class sizes of the members' and the candidate's first
     training sets, after resampling.
     """
-    # The first cost weight times Eq. 11 use ratios after resampling, and Eq. 10 the block's own.
+    # The first cost weight times Eq. 11 use ratios after resampling, and Eq. 9 the block's own.
     start = class_costs(candidate) * class_costs(trained_on + candidate)
     costs = class_costs(np.bincount(y, minlength=len(candidate)) / len(y))
     right = start * np.exp(-weights[:, None] * (0.5 - 0.5 * costs))  # Eqs. 8-9.
