@@ -6,13 +6,16 @@ which must be padded to suit. Operators work lane by lane, and repeat a scalar i
 LLVM maps them onto whatever registers the processor has.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import extending, types
 from numba.core import cgutils
+from numpy.typing import NDArray
 
 from sre.jit import inlined
 
@@ -26,6 +29,14 @@ intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 def padded(count: int, lanes: int) -> int:
     """The least multiple of `lanes` that holds `count`, and is not zero."""
     return max(-(-count // lanes), 1) * lanes
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no load of lanes straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    space = np.zeros(size + 64, np.uint8)
+    start = -space.ctypes.data % 64
+    return space[start : start + size].view(dtype).reshape(shape)
 
 
 class _Vector(types.Type):  # type: ignore[misc]

@@ -12,8 +12,20 @@ from numpy.typing import NDArray
 
 from sre.arrays import Flags, Ints
 from sre.jit import inlined, kernel
-from sre.lanes import WIDE, Lanes, bits, greater, lesser, load, padded, repeat, sqrt, store, where
-from sre.trees import aligned_zeros
+from sre.lanes import (
+    WIDE,
+    Lanes,
+    aligned_zeros,
+    bits,
+    greater,
+    lesser,
+    load,
+    padded,
+    repeat,
+    sqrt,
+    store,
+    where,
+)
 
 Singles = NDArray[np.float32]
 

@@ -1,6 +1,5 @@
 """Hoeffding trees (VFDT) in flat arrays, for any ensemble to use."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.typing import NDArray
 
 from sre.arrays import Floats, Ints
 from sre.growing import Indices, clear_leaf, learn_rows, predict_rows, refresh_leaves
-from sre.lanes import NARROW, padded
+from sre.lanes import NARROW, aligned_zeros, padded
 from sre.leaves import HIGH, LOW, NODE, SQUARES, WEIGHT, Trees
 from sre.settings import LearnerSettings
 from sre.splits import Growth
@@ -23,14 +22,6 @@ class Opinions(NamedTuple):
     probabilities: Floats  # [tree, class, row], with spare rows at the end to fill the lanes.
     votes: Ints  # [tree, row]
     leaves: Indices  # [tree, row]
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that no load of lanes straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    space = np.zeros(size + 64, np.uint8)
-    start = -space.ctypes.data % 64
-    return space[start : start + size].view(dtype).reshape(shape)
 
 
 class Forest:

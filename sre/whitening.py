@@ -6,9 +6,21 @@ import numpy as np
 
 from sre.arrays import Floats
 from sre.jit import kernel
-from sre.lanes import NARROW, WIDE, greater, lane, lesser, load, padded, repeat, sqrt, store, where
+from sre.lanes import (
+    NARROW,
+    WIDE,
+    aligned_zeros,
+    greater,
+    lane,
+    lesser,
+    load,
+    padded,
+    repeat,
+    sqrt,
+    store,
+    where,
+)
 from sre.neighbours import Singles
-from sre.trees import aligned_zeros
 
 FAR = 1e6  # In standard deviations. Keeps squared distances within float32.
 REDUNDANT = 1e-4  # A feature is dropped if earlier ones leave less of its variance than this.
