@@ -19,7 +19,7 @@ class FeedClock(Struct):
 
     complete: int = 0  # no label due before this time is still to come
     latest: int = 0  # of any label
-    longest_gap: float = 0
+    longest_gap: float = 0.0
     candidate: int = 0  # the next value of `complete`,
     candidate_due: int = 0  # and when it takes effect
     held_until: int = 0

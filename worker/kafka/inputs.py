@@ -17,6 +17,7 @@ from worker.kafka.store import is_end, offset_of
 
 BATCH_MESSAGES = 2000
 BATCH_WAIT_SECONDS = 0.005
+IDLE_WAIT_SECONDS = 0.025
 BUFFER_BYTES = 24 << 20  # past its share of this, a partition is paused
 MIN_LANE_BYTES = 512 << 10
 STALL_SECONDS = 5.0  # how long the others wait for a partition that sends nothing
@@ -41,7 +42,7 @@ class Inputs:
         self._by_topic = [[lane for p, lane in self._lanes.items() if p[0] == t] for t in topics]
         self._lane_bytes = max(MIN_LANE_BYTES, BUFFER_BYTES // max(1, len(starts)))
         self._paused: set[Place] = set()
-        self._hungry = True
+        self._hungry, self._idle = True, False
         self._progressed = time.monotonic()
         self.stalled: set[Place] = set()
         member.consumer.assign([TopicPartition(*place, start) for place, start in starts.items()])
@@ -75,10 +76,13 @@ class Inputs:
         """The next records in the order of time, as a batch for each topic."""
         # Even with enough in hand, a call is due: it is how the worker hears of a rebalance.
         wanted = (BATCH_MESSAGES, BATCH_WAIT_SECONDS) if self._hungry else (1, 0)
-        self._store(self._member.consume(*wanted))
+        # A call for many messages waits out its time, and a call for one returns with the first.
+        messages = self._member.consume(*(1, IDLE_WAIT_SECONDS) if self._idle else wanted)
+        self._store(messages)
         batches = take_in_order(self._by_topic, count, int(time.time() * 1000), not_after)
         awaited = {p for p, lane in self._lanes.items() if not lane.caught_up and len(lane) <= 1}
         self._hungry = bool(awaited) or not any(map(len, self._lanes.values()))
+        self._idle = self._hungry and not messages
         if any(batch.values for batch in batches) or not awaited:
             self._progressed = time.monotonic()
         elif time.monotonic() - self._progressed > STALL_SECONDS:

@@ -33,7 +33,7 @@ log = logging.getLogger("sre")
 BATCH_RECORDS = 2000
 BACKLOG_COMMIT_SECONDS = 0.1  # a worker that has caught up commits at once
 CHUNKS_AHEAD = 8  # how far all workers together may run ahead of the model on a backlog
-HELD_BACK_SECONDS = 0.002
+HELD_BACK_SECONDS = 0.05  # the longest wait for news
 
 
 class Shift:
@@ -66,7 +66,7 @@ class Shift:
         )
         self._pacer = Pacer(max(1, window))
         self._horizon = 0  # as last published
-        self._expiring = False
+        self._expiring = self._held_back = False
         self._notices = Notices()
         self._version = trainer.model.version
         seconds = time.monotonic() - started
@@ -142,8 +142,8 @@ class Shift:
             if position > self._positions[place]:
                 self._positions[place] = engine.outbox.positions[place] = position
         self._checkpointer.work_seconds += time.thread_time() - started
-        if held_back and not batches[0].keys:
-            time.sleep(HELD_BACK_SECONDS)
+        self._held_back = held_back and not batches[0].keys
+        if self._held_back:
             return False
         # Half a window at a time, so that the trainer learns one half while the other is scored.
         paced = room is not None and 2 * len(engine.outbox.keys) >= self._pacer.window and examples
@@ -151,7 +151,7 @@ class Shift:
 
     def _hear_news(self) -> None:
         engine, options = self.engine, self._settings.model_options
-        news = self._store.news()
+        news = self._store.news(HELD_BACK_SECONDS if self._held_back else 0)
         self._horizon = news.horizon or self._horizon
         try:
             for message in news.journal:

@@ -153,10 +153,12 @@ class Store:
         self._assign(places)
         self._followed = Assembler()
 
-    def news(self) -> News:
+    def news(self, seconds: float) -> News:
+        """What has come, after waiting up to that long for anything at all."""
         journal: list[Message] = []
         snapshot, horizon, size = None, None, 0
-        while size < _NEWS_BYTES and (messages := self.reader.consume(16, 0)):
+        messages = self.reader.consume(1, seconds)
+        while messages:
             for message in messages:
                 error = message.error()
                 if (
@@ -175,6 +177,7 @@ class Store:
                     horizon = int(message.value() or 0)
                 elif not at_end:
                     snapshot = _last(self._followed.add(message)) or snapshot
+            messages = self.reader.consume(16, 0) if size < _NEWS_BYTES else []
         return News(snapshot, horizon, journal)
 
     def fetched_end(self, topic: str, partition: int) -> int:
