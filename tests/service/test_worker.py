@@ -4,12 +4,13 @@ import base64
 import json
 import signal
 import socket
+import time
 from datetime import UTC, datetime
 
 import msgspec
 import pytest
 from confluent_kafka import Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, NewPartitions
 
 from tests.app import App, backtest_scores, stream_events
 from tests.processes import sre, wait_until
@@ -192,3 +193,27 @@ def test_an_unreachable_broker_gets_one_line():
     (line,) = done.stderr.splitlines()
     assert "refused" in line
     assert "--bootstrap-servers" in line
+
+
+def test_added_partitions_are_read_from_their_start(app):
+    events = stream_events(2000)
+    app.send(events[:1000])
+    with app.start("-X", "topic.metadata.refresh.interval.ms=200") as worker:
+        wait_until(lambda: app.committed() == 1000)
+        admin = AdminClient(app.client)
+        admin.create_partitions([NewPartitions(app.topic, 3)])[app.topic].result()
+        wait_until(lambda: len(admin.list_topics(app.topic).topics[app.topic].partitions) == 3)
+        app.send(events[1000:])
+        worker.wait_for("3 of 3 partitions")
+        wait_until(lambda: len(app.metrics()) == 2)
+    assert sorted(p["id"] for p in app.predictions()) == list(range(2000))
+
+
+def test_a_backlog_on_many_partitions_is_learned_in_time_order(broker, topic):
+    """Read in Kafka's long runs instead, the partitions would give other chunks."""
+    app, events = App(broker, topic, partitions=6), stream_events(30_000, "domain1")
+    start = int(time.time() * 1000) - len(events)
+    app.send(events, times=list(range(start, start + len(events))))
+    app.run("-X", "max.partition.fetch.bytes=50000")
+    scores = [p["score"] for p in sorted(app.predictions(), key=lambda p: p["id"])]
+    assert scores == backtest_scores(30_000, "domain1")

@@ -109,7 +109,10 @@ def _replay(store: Store, stored: Stored, equip: Equip, deadline: float) -> Load
     for message in store.read(journal, 0, trainer.cursor, end):
         entry = entry_of(message)
         if learns:
+            version = trainer.model.version
             trainer.read(entry, offset_of(message))
+            if trainer.model.version != version:
+                ledger.learned_at = message.timestamp()[1] / 1000
         elif isinstance(entry, Progress):
             trainer.note(entry)
         if time.monotonic() > deadline:
