@@ -48,6 +48,10 @@ def quantiles(histogram: str) -> dict[str, str]:
 
 
 FLAGGED = share("sre_flagged_events_total", "sre_score_count")
+UNMATCHED = (
+    'clamp_min(1 - sum(rate(sre_label_outcomes_total{outcome!="unmatched"}[6h]))'
+    " / sum(rate(sre_labels_total[6h])), 0) and max(sre_label_timeout_seconds) > 0"
+)
 
 # fmt: off
 ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
@@ -63,8 +67,9 @@ ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
         figure("Model age", "Time since the oldest model in use was learned.", "s",
                "time() - min(sre_model_timestamp_seconds)", {0: "green", 86400: "orange"},
                absent="not trained"),
-        figure("Lag", "Records not read yet.", "short",
-               "sum(sre_lag_records)", {0: "green", 10_000: "orange", 1_000_000: "red"}),
+        figure("Lag", "Events and labels not read yet.", "short",
+               'sum(sre_lag_records{topic!="$application.examples"})',
+               {0: "green", 10_000: "orange", 1_000_000: "red"}),
         figure("Events", "Events scored a second.", "cps", rate("sre_events_total")),
         figure("Dead letters", "Unusable records a second.", "cps",
                rate("sre_dead_letters_total"), {0: "green", 0.001: "orange"}),
@@ -87,6 +92,20 @@ ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
         graph("Labels", "Labels read a second. Without them the model learns nothing.", "cps",
               {"all": rate("sre_labels_total"), "positive": rate("sre_positive_labels_total")}),
     ],
+    "Late labels": [
+        graph("Label delay", "From an event to its label, in the records' time.", "s",
+              quantiles("sre_label_delay_seconds")),
+        graph("Unmatched labels", "The share of the last six hours' labels that found no event.",
+              "percentunit", {"unmatched": UNMATCHED}),
+        graph("Waiting events", "Scored, and not learned yet.", "short",
+              {"waiting": "max(sre_waiting_events)"}),
+        graph("Labels complete", "How long ago. While it rises steadily, timeouts are paused.", "s",
+              {"age": "time() - max(sre_labels_complete_timestamp_seconds)"}),
+        graph("What became of labels", "One that finds no event is counted when it expires.", "cps",
+              {"{{outcome}}": rate("sre_label_outcomes_total", "outcome")}),
+        graph("What became of events", "Counted as each stops waiting.", "cps",
+              {"{{outcome}}": rate("sre_event_outcomes_total", "outcome")}),
+    ],
     "Data": [
         graph("Positive and flagged", "Positives among labels, and flagged events among all.",
               "percentunit",
@@ -106,14 +125,20 @@ ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
         graph("Examples reused", "Stored rare examples that were selected for the last block.",
               "short", {"reused": "max(sre_reused_examples)"}),
         graph("Model version", "It goes up with each block learned.", "none",
-              {"{{instance}}": "max by (instance) (sre_model_version)"}).span(12),
+              {"{{instance}}": "max by (instance) (sre_model_version)"}),
+        graph("Blocks behind", "How far each worker's model is behind the newest.", "short",
+              {"{{instance}}":
+               "scalar(max(sre_model_version)) - max by (instance) (sre_model_version)"}),
+        graph("Model age by worker", "Time since each worker's model was learned.", "s",
+              {"{{instance}}": "time() - max by (instance) (sre_model_timestamp_seconds)"}),
         graph("Learning time", "Time to learn one block.", "s",
-              quantiles("sre_learning_seconds")).span(12),
+              quantiles("sre_learning_seconds")).span(24),
     ],
     "Service": [
         graph("Throughput", "Events scored and transactions committed, a second.", "cps",
               {"events": rate("sre_events_total"), "commits": rate("sre_commits_total")}),
-        graph("Lag by partition", "Records not read yet.", "short",
+        graph("Lag by partition", "Records not read yet. Each of the journal's holds many rows.",
+              "short",
               {"{{topic}} {{partition}}": "max by (topic, partition) (sre_lag_records)"}),
         graph("Latency", "From an event's timestamp to the commit of its prediction.", "s",
               quantiles("sre_latency_seconds")),

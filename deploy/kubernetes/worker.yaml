@@ -25,7 +25,7 @@ spec:
       containers:
         - name: worker
           image: sre-stream
-          args: [worker, --log-format, json]
+          args: [worker, --log-format, json, --state-dir, /var/lib/sre]
           envFrom:
             - configMapRef: { name: sre-options }
             - secretRef: { name: sre-credentials }
@@ -51,6 +51,10 @@ spec:
             capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: tmp, mountPath: /tmp }
+            - { name: state, mountPath: /var/lib/sre }
       volumes:
         - name: tmp
           emptyDir: { sizeLimit: 256Mi }
+        # Events that wait for late labels. It is a cache, which Kafka fills again.
+        - name: state
+          emptyDir: { sizeLimit: 20Gi }

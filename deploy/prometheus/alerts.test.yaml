@@ -38,16 +38,24 @@ tests:
       - { series: 'sre_labels_total{application="bad"}', values: 0+10x60 600x120 }
       - { series: 'sre_events_total{application="bad"}', values: 0+10x180 }
       - { series: 'sre_trainer{application="bad"}', values: 1x180 }
+      - { series: 'sre_label_timeout_seconds{application="bad"}', values: 0x180 }
       - { series: 'sre_labels_total{application="shared", instance="a"}', values: 0x180 }
       - { series: 'sre_labels_total{application="shared", instance="b"}', values: 0+10x180 }
       - { series: 'sre_events_total{application="shared"}', values: 0+10x180 }
       - { series: 'sre_trainer{application="shared"}', values: 1x180 }
+      - { series: 'sre_label_timeout_seconds{application="shared"}', values: 0x180 }
+      - { series: 'sre_labels_total{application="late"}', values: 0x180 }
+      - { series: 'sre_events_total{application="late"}', values: 0+10x180 }
+      - { series: 'sre_trainer{application="late"}', values: 1x180 }
+      - { series: 'sre_label_timeout_seconds{application="late"}', values: 604800x180 }
       - { series: 'sre_labels_total{application="idle"}', values: 0x180 }
       - { series: 'sre_events_total{application="idle"}', values: 0x180 }
       - { series: 'sre_trainer{application="idle"}', values: 1x180 }
+      - { series: 'sre_label_timeout_seconds{application="idle"}', values: 0x180 }
       - { series: 'sre_labels_total{application="frozen"}', values: 0x180 }
       - { series: 'sre_events_total{application="frozen"}', values: 0+10x180 }
       - { series: 'sre_trainer{application="frozen"}', values: 0x180 }
+      - { series: 'sre_label_timeout_seconds{application="frozen"}', values: 0x180 }
     promql_expr_test:
       - expr: ALERTS{alertname="SreLabelsStopped", alertstate="firing"}
         eval_time: 2h
@@ -60,10 +68,16 @@ tests:
     input_series:
       - { series: 'sre_model_timestamp_seconds{application="bad"}', values: -82800x120 }
       - { series: 'sre_trainer{application="bad"}', values: 1x120 }
+      - { series: 'sre_label_timeout_seconds{application="bad"}', values: 0x120 }
+      - { series: 'sre_model_timestamp_seconds{application="late"}', values: -600000x120 }
+      - { series: 'sre_trainer{application="late"}', values: 1x120 }
+      - { series: 'sre_label_timeout_seconds{application="late"}', values: 604800x120 }
       - { series: 'sre_model_timestamp_seconds{application="fresh"}', values: 0+60x120 }
       - { series: 'sre_trainer{application="fresh"}', values: 1x120 }
+      - { series: 'sre_label_timeout_seconds{application="fresh"}', values: 0x120 }
       - { series: 'sre_model_timestamp_seconds{application="frozen"}', values: -82800x120 }
       - { series: 'sre_trainer{application="frozen"}', values: 0x120 }
+      - { series: 'sre_label_timeout_seconds{application="frozen"}', values: 0x120 }
     promql_expr_test:
       - expr: ALERTS{alertname="SreModelStale", alertstate="firing"}
         eval_time: 1h
@@ -175,3 +189,51 @@ tests:
       - expr: count by (instance) (ALERTS{alertname="SreWorkerUnreachable", alertstate="firing"})
         eval_time: 45m
         exp_samples: [{ labels: '{instance="bad"}', value: 1 }]
+
+  - name: the label feed goes silent, and a short lull is fine
+    interval: 1m
+    input_series:
+      - { series: 'sre_labels_silent{application="bad"}', values: 0x30 1x30 }
+      - { series: 'sre_labels_silent{application="lull"}', values: 0x50 1x10 }
+    promql_expr_test:
+      - expr: ALERTS{alertname="SreLabelFeedSilent", alertstate="firing"}
+        eval_time: 40m
+      - expr: count by (application) (ALERTS{alertname="SreLabelFeedSilent", alertstate="firing"})
+        eval_time: 1h
+        exp_samples: [{ labels: '{application="bad"}', value: 1 }]
+
+  - name: labels stop finding their events, before any has expired
+    interval: 1m
+    input_series:
+      - { series: 'sre_labels_total{application="bad"}', values: 0+10x120 }
+      - { series: 'sre_label_outcomes_total{application="bad", outcome="matched"}', values: 0+10x60 600x60 }
+      - { series: 'sre_label_timeout_seconds{application="bad"}', values: 604800x120 }
+      - { series: 'sre_labels_total{application="repeats"}', values: 0+10x120 }
+      - { series: 'sre_label_outcomes_total{application="repeats", outcome="matched"}', values: 0+5x120 }
+      - { series: 'sre_label_outcomes_total{application="repeats", outcome="repeat"}', values: 0+4x120 }
+      - { series: 'sre_label_timeout_seconds{application="repeats"}', values: 604800x120 }
+      - { series: 'sre_labels_total{application="few"}', values: 0x60 5x60 }
+      - { series: 'sre_label_outcomes_total{application="few", outcome="matched"}', values: 0x120 }
+      - { series: 'sre_label_timeout_seconds{application="few"}', values: 604800x120 }
+      - { series: 'sre_labels_total{application="inline"}', values: 0+10x120 }
+      - { series: 'sre_label_outcomes_total{application="inline", outcome="matched"}', values: 0x120 }
+      - { series: 'sre_label_timeout_seconds{application="inline"}', values: 0x120 }
+    promql_expr_test:
+      - expr: ALERTS{alertname="SreLabelsUnmatched", alertstate="firing"}
+        eval_time: 1h
+      - expr: count by (application) (ALERTS{alertname="SreLabelsUnmatched", alertstate="firing"})
+        eval_time: 2h
+        exp_samples: [{ labels: '{application="bad"}', value: 1 }]
+
+  - name: the journal backs up, and one that drains is fine
+    interval: 1m
+    input_series:
+      - { series: 'sre_lag_records{application="bad", topic="bad.examples"}', values: 0+50x60 }
+      - { series: 'sre_lag_records{application="draining", topic="draining.examples"}', values: 90000-100x60 }
+      - { series: 'sre_lag_records{application="scoring", topic="events"}', values: 0+5000x60 }
+    promql_expr_test:
+      - expr: ALERTS{alertname="SreTrainerBehind", alertstate="firing"}
+        eval_time: 30m
+      - expr: count by (application) (ALERTS{alertname="SreTrainerBehind", alertstate="firing"})
+        eval_time: 1h
+        exp_samples: [{ labels: '{application="bad"}', value: 1 }]

@@ -30,20 +30,43 @@ groups:
           sum by (application) (increase(sre_labels_total[1h])) == 0
           and sum by (application) (increase(sre_events_total[1h])) > 0
           and max by (application) (sre_trainer) == 1
+          and max by (application) (sre_label_timeout_seconds) == 0
         for: 15m
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.application }} has had events but no labels for an hour"
           runbook: Check whatever supplies the labels, and that they are still in the field that --label-field names.
 
+      - alert: SreLabelFeedSilent
+        expr: max by (application) (sre_labels_silent) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.application }} has had no late label for far longer than usual"
+          runbook: The labels topic has stopped or is lagging; timeouts are paused and scoring goes on. Restore the feed, and let it send what it owes.
+
+      # A label is counted as unmatched only when it expires, which would be too late to act on.
+      - alert: SreLabelsUnmatched
+        expr: |
+          sum by (application) (increase(sre_label_outcomes_total{outcome!="unmatched"}[6h]))
+            < 0.8 * sum by (application) (increase(sre_labels_total[6h]))
+          and sum by (application) (increase(sre_labels_total[6h])) >= 20
+          and max by (application) (sre_label_timeout_seconds) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.application }} finds no event for over a fifth of its labels"
+          runbook: Compare the ids on both topics with `sre check`, and the label delay with --label-timeout; with --on-timeout negative, these positives are being learned as negatives.
+
       - alert: SreModelStale
         expr: |
-          time() - min by (application) (sre_model_timestamp_seconds) > 86400
+          time() - min by (application) (sre_model_timestamp_seconds)
+            > 86400 + max by (application) (sre_label_timeout_seconds)
           and max by (application) (sre_trainer) == 1
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.application }} has not learned for over a day"
+          summary: "{{ $labels.application }} has not learned for a day longer than its labels may take"
           runbook: If labels arrive but fill a chunk too slowly, lower --chunk-size; if none arrive, check their source.
 
       - alert: SreAlertShareJumped
@@ -68,13 +91,24 @@ groups:
     rules:
       - alert: SreLagGrowing
         expr: |
-          sum by (application, topic) (sre_lag_records) > 10000
+          sum by (application, topic) (sre_lag_records{topic!~".+[.]examples"}) > 10000
           and sum by (application, topic) (deriv(sre_lag_records[10m])) > 0
         for: 15m
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.application }} is falling behind on {{ $labels.topic }}"
           runbook: If a worker uses a whole core, start more, up to one for each partition; otherwise look at aborts and the brokers.
+
+      # Each of the journal's records holds many rows.
+      - alert: SreTrainerBehind
+        expr: |
+          max by (application) (sre_lag_records{topic=~".+[.]examples"}) > 1000
+          and max by (application) (deriv(sre_lag_records{topic=~".+[.]examples"}[10m])) >= 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.application }} gets examples faster than its trainer learns them"
+          runbook: More workers will not help, as only one trains. Give it a faster core, lower the learner's cost, or label fewer events; nothing is dropped meanwhile.
 
       - alert: SreDeadLettersRising
         expr: |

@@ -40,6 +40,17 @@ def test_check_fails_where_the_worker_would(broker, topic):
     assert "retention.ms=-1" in sre("check", *app.where, "--format", "json", status=1).stderr
 
 
+def test_check_shows_how_labels_would_be_read(broker, topic):
+    app, labels = App(broker, topic), f"{topic}-labels"
+    broker.create_topic(labels, 2)
+    app.send([b'{"id": 1, "label": 1}'] * 3 + [b'{"id": 2, "label": null}', b"{}"], labels)
+    check = "check", *app.where, "--labels-topic", labels
+    assert "pass --labels-format json" in sre(*check, status=1).stderr
+    shown = " ".join(sre(*check, "--labels-format", "json").stdout.split())
+    assert "4 of 5 labels" in shown
+    assert "positive 75.0% withdrawn 25.0% None is negative" in shown
+
+
 def test_a_user_name_stays_one_word_in_the_acls(broker, topic):
     user = "a b; echo $HOME"
     login = "-X", f"sasl.username={user}", "-X", "security.protocol=plaintext"

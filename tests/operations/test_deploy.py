@@ -72,6 +72,7 @@ def test_manifests_build_and_start_a_worker(tool, monkeypatch):
     values = parse(container["args"])
     assert values["kafka"] == {"sasl.mechanism": "SCRAM-SHA-512"}
     assert [port["containerPort"] for port in container["ports"]] == [values["metrics_port"]]
+    assert str(values["state_dir"]) in [mount["mountPath"] for mount in container["volumeMounts"]]
 
 
 def test_the_committed_dashboard_is_current():

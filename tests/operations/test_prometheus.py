@@ -17,6 +17,7 @@ from tests.processes import wait_until
 
 ALERTS = DEPLOY / "prometheus/alerts.yaml"
 ROWS_A_ROUND = 2000
+LABELS_TOPIC = "watched-labels"  # it carries every other label
 
 
 def rules():
@@ -41,6 +42,7 @@ def system(broker, tool, tmp_path_factory):
     }
     (folder / "prometheus.yml").write_text(json.dumps(config))
     sent = []
+    broker.create_topic(LABELS_TOPIC, 1)
 
     def query(expression):
         status, body = get(port, "/api/v1/query?" + urlencode({"query": expression}))
@@ -49,8 +51,11 @@ def system(broker, tool, tmp_path_factory):
         return [float(result["value"][1]) for result in results if result["value"][1] != "NaN"]
 
     def send_and_wait():
-        sent.extend(events := stream_events(ROWS_A_ROUND, seed=len(sent)))
+        events = stream_events(ROWS_A_ROUND, seed=len(sent))
+        sent.extend(events := [event | {"id": len(sent) + event["id"]} for event in events])
+        labels = [{"id": event["id"], "label": event.pop("label")} for event in events[::2]]
         app.send([*events, b"not a record"])
+        app.send(labels, LABELS_TOPIC)
         wait_until(lambda: query("sum(sre_events_total)") == [len(sent)])
 
     with ExitStack() as stack:
@@ -61,7 +66,7 @@ def system(broker, tool, tmp_path_factory):
         stack.enter_context(server)
         stack.callback(server.kill)
         for worker in workers:
-            stack.enter_context(app.start("--metrics-port", worker))
+            stack.enter_context(app.start("--metrics-port", worker, "--labels-topic", LABELS_TOPIC))
         wait_until(lambda: query("sum(sre_ready)") == [2])
         for _ in range(3):
             send_and_wait()
@@ -101,6 +106,7 @@ def test_one_worker_speaks_for_the_model(system):
     assert system.query('count(sre_g_mean_ratio{protocol="holdout", window="rolling"})') == [1]
     assert system.query("count(sre_model_version)") == [2]
     assert system.query("sum(sre_labels_total)") == [3 * ROWS_A_ROUND]
+    assert system.query("count(sre_waiting_events)") == [1]
 
 
 def test_series_follow_the_naming_rules_and_are_documented(system, tool):

@@ -6,35 +6,43 @@ from threading import Event
 import msgspec
 import pytest
 
+from sre.late.join import Join
+from sre.late.store import WaitingStore
 from sre.model import Model
 from tests.app import stream_events
 from tests.operations.helpers import free_port, get
 from tests.processes import wait_until
 from worker.core.decoding import Events
 from worker.core.engine import Engine, Role
+from worker.core.journal import Clock
 from worker.core.trainer import Ledger, Trainer
 from worker.kafka import outages
 from worker.monitoring import Monitor
 from worker.monitoring.endpoints import serving
-from worker.settings import Application, WorkerSettings
+from worker.settings import Application, LabelSettings, WorkerSettings
 
 ROLLING = {"protocol": "prequential", "window": "rolling"}
 LAST_CHUNK = {"protocol": "prequential", "window": "chunk"}
 
 
 class Watched:
-    def __init__(self):
-        self.settings = WorkerSettings("events", Application("app"))
+    def __init__(self, labels=None):
+        self.settings = WorkerSettings("events", Application("app"), labels=labels)
         trainer = Trainer(Model.from_options({}), Ledger("events"))
+        if labels:
+            trainer.use_join(Join(WaitingStore()))
         self.engine, self.monitor = Engine(self.settings, trainer, Role.ALONE), Monitor("app")
         self.monitor.restored(self.engine, 0.5, 0)
 
-    def commit(self, records, stamp=0):
+    def commit(self, records, stamp=0, are_labels=False):
         rows = len(records)
         values = list(map(msgspec.msgpack.encode, records))
-        self.engine.process(
-            Events([None] * rows, values, [0] * rows, list(range(rows)), [stamp] * rows)
-        )
+        batch = Events([None] * rows, values, [0] * rows, list(range(rows)), [stamp] * rows)
+        if are_labels:
+            self.engine.process_labels(batch, self.settings.labels, whole=True)
+        else:
+            self.engine.process(batch)
+            self.engine.clock = Clock(time=stamp)
         outbox = self.engine.take_outbox()
         self.monitor.committed(self.engine, outbox)
         return [msgspec.msgpack.decode(prediction) for prediction in outbox.predictions]
@@ -106,6 +114,26 @@ def test_only_the_trainer_exports_quality(series):
     assert series("sre_trainer") == 0
     assert series("sre_model_version") > 0
     assert series("sre_f1_ratio", **ROLLING) is series("sre_member_weight", member="0") is None
+
+
+def test_late_labels_are_counted_and_their_silence_shows():
+    series, hour = Watched(LabelSettings("labels", timeout=3_600_000)), 3_600_000
+    series.commit([{"id": 10, "x": 0}], hour)
+    assert (series("sre_waiting_events"), series("sre_labels_silent")) == (1, 0)
+    series.commit([{"id": row, "x": row} for row in range(10)], 3 * hour - 5000)
+    assert series("sre_labels_silent") == 1  # it has never spoken
+
+    for second, (id, label) in enumerate([(1, 1), (2, 0), (2, 0)]):
+        series.commit([{"id": id, "label": label}], 3 * hour + 1000 * second, are_labels=True)
+    assert (series("sre_labels_total"), series("sre_positive_labels_total")) == (3, 1)
+    assert series("sre_label_outcomes_total", outcome="repeat") == 1
+    assert series("sre_event_outcomes_total", outcome="labelled") == 2
+    assert series("sre_label_delay_seconds_sum") == 5 + 6
+    assert series("sre_labels_complete_timestamp_seconds") == 3 * 3600 + 1
+    assert (series("sre_waiting_events"), series("sre_labels_silent")) == (9, 0)
+    series.commit([{"id": 11, "x": 0}], 4 * hour)
+    assert series("sre_labels_silent") == 1
+    series.engine.trainer.join.store.close()
 
 
 def test_probes_tell_alive_from_ready(series, monkeypatch):

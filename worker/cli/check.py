@@ -18,8 +18,9 @@ from worker.cli.worker import worker_options, worker_settings
 if TYPE_CHECKING:
     from sre.fields import Fields
     from sre.table import Table
+    from worker.core.decoding import Events
     from worker.kafka.store import Store
-    from worker.settings import WorkerSettings
+    from worker.settings import LabelSettings, WorkerSettings
 
 
 @click.command(cls=Command)
@@ -48,7 +49,9 @@ def check(**values: Any) -> None:
                     existing.add(plan.name)
             with closing(Store(cluster, settings.application)) as store:
                 fields = _fields(store, settings, settings.application.state in existing)
-                _show_sample(store, settings, fields, partitions)
+                _show_sample(store, settings, fields)
+                if settings.labels:
+                    _show_labels(store, settings, settings.labels, fields)
         finally:  # whoever was refused needs this most
             click.echo("\n".join(requirements(cluster, settings, partitions, existing)))
 
@@ -67,12 +70,11 @@ def _fields(store: Store, settings: WorkerSettings, has_state: bool) -> Fields:
     return trainer.model.fields
 
 
-def _show_sample(store: Store, settings: WorkerSettings, fields: Fields, partitions: int) -> None:
-    from producers.formats import likely_format
+def _show_sample(store: Store, settings: WorkerSettings, fields: Fields) -> None:
     from worker.core.decoding import read_events
-    from worker.kafka.sample import sample_events
+    from worker.kafka.sample import sample_records
 
-    events = sample_events(store, settings, partitions)
+    events = sample_records(store, settings, settings.topic)
     if not events.values:
         click.echo(f"{settings.topic} holds no records to try.\n")
         return
@@ -83,12 +85,47 @@ def _show_sample(store: Store, settings: WorkerSettings, fields: Fields, partiti
     title = f"{len(ids):,} of {len(events.values):,} records sampled are usable."
     if ids:
         print_table(title, ["Field", "Read as", "Present"], _field_rows(tables, ids, fields))
+    _show_refusals(reasons, events, settings.format.name, "--format")
+
+
+def _show_labels(
+    store: Store, settings: WorkerSettings, labels: LabelSettings, fields: Fields
+) -> None:
+    from sre.late.entries import WITHDRAWN
+    from worker.core.labels import read_labels
+    from worker.kafka.sample import sample_records
+
+    records = sample_records(store, settings, labels.topic)
+    if not records.values:
+        click.echo(f"{labels.topic} holds no records to try.\n")
+        return
+    _, classes, refusals = read_labels(records, labels, fields)
+    if classes:
+        names = dict(enumerate(_class_names(fields))) | {WITHDRAWN: "withdrawn"}
+        rows = (
+            (printable(name), percent(classes.count(n) / len(classes))) for n, name in names.items()
+        )
+        title = f"{len(classes):,} of {len(records.values):,} labels sampled are usable."
+        print_table(title, ["Read as", "Share"], rows)
+        if 0 not in classes and not labels.as_negatives:
+            click.echo("None is negative. If none is ever reported, pass --on-timeout negative.")
+    reasons = Counter(bad.reason for bad in refusals.values())
+    _show_refusals(reasons, records, labels.format.name, "--labels-format")
+
+
+def _class_names(fields: Fields) -> tuple[str, ...]:
+    return fields.classes or ("negative", "positive")
+
+
+def _show_refusals(reasons: Counter[str], sample: Events, format: str, flag: str) -> None:
+    from producers.formats import likely_format
+
     for reason, count in reasons.most_common(5):
         click.echo(f"{count:,} would be dead letters: {printable(reason)}")
     click.echo()
-    if not ids:
-        format = likely_format(events.values[0])
-        fix = f"; pass --format {format}" if format not in (None, settings.format.name) else ""
+    if reasons.total() == len(sample.values):
+        likely = likely_format(sample.values[0])
+        fix = f"; pass {flag} {likely}" if likely not in (None, format) else ""
         raise UserError(f"no record sampled is usable: {reasons.most_common(1)[0][0]}{fix}")
 
 
@@ -105,8 +142,7 @@ def _field_rows(tables: list[Table], ids: list[Any], fields: Fields) -> Iterator
         present.update(dict(zip(table.columns, counts, strict=True)))
         labels.update(table.labels.tolist())
     rows = [(fields.id_field, "id", sum(id is not None for id in ids))]
-    for number, name in enumerate(fields.class_names):
-        kind = name if fields.classes else ("negative", "positive")[number]
+    for number, kind in enumerate(_class_names(fields)):
         rows.append((fields.label_field, f"label: {kind}", labels[number]))
     rows += [(c.name, "category" if c.nominal else "number", present[c]) for c in in_order(present)]
     for name, kind, count in rows:

@@ -111,6 +111,7 @@ class Engine:
             records = self.outbox.refuse(
                 labels.topic, records, refusals, self.settings.dead_letter_payload
             )
+            self.outbox.late_classes += classes
             if ids:
                 times = np.array(records.timestamps)
                 self._journal(

@@ -49,6 +49,7 @@ class Outbox:
     refusals: Counter[str] = field(default_factory=Counter)
     tombstones: int = 0
     chunks: list[Chunk] = field(default_factory=list)
+    late_classes: list[int] = field(default_factory=list)  # read from the labels topic
     late: Tallies = field(default_factory=Tallies)
 
     def publish(

@@ -11,9 +11,11 @@ SAMPLE_BYTES = 32 << 20
 _LEAST_FROM_A_PARTITION = 100
 
 
-def sample_events(store: Store, settings: WorkerSettings, partitions: int) -> Events:
+def sample_records(store: Store, settings: WorkerSettings, topic: str) -> Events:
     """Those that a new application would read first, or the newest if it would read none."""
-    cluster, topic, numbers = store.cluster, settings.topic, range(partitions)
+    cluster = store.cluster
+    partitions = cluster.partition_count(topic)
+    numbers = range(partitions)
     quota = max(SAMPLE_RECORDS // partitions, _LEAST_FROM_A_PARTITION)
     starts, ends = cluster.first_offsets(topic, numbers), cluster.end_offsets(topic, numbers)
     if settings.start_from == "latest":

@@ -18,6 +18,7 @@ class ModelView(NamedTuple):
     trains: bool
     version: int
     learned_at: float | None
+    label_timeout: float
     warming_up: bool
     weights: list[float]
     ages: list[int]
@@ -27,10 +28,12 @@ class ModelView(NamedTuple):
     @classmethod
     def of(cls, engine: Engine) -> "ModelView":
         trainer, ensemble = engine.trainer, engine.trainer.model.ensemble
+        labels = engine.settings.labels
         return cls(
             trains=engine.role is not Role.FOLLOWER and engine.settings.learn,
             version=trainer.model.version,
             learned_at=trainer.ledger.learned_at,
+            label_timeout=labels.timeout / 1000 if labels else 0,
             warming_up=not ensemble.ready,
             weights=ensemble.member_weights.tolist(),
             ages=ensemble.member_ages.tolist(),
@@ -39,17 +42,18 @@ class ModelView(NamedTuple):
         )
 
     def series(self) -> Iterator[GaugeMetricFamily]:
-        yield _gauge("trainer", "1 on the worker that trains.", self.trains)
-        yield _gauge("model_version", "Version of the model that scores.", self.version)
-        yield _gauge("model_warming_up", "1 until two classes are learned.", self.warming_up)
-        yield _gauge("model_timestamp_seconds", "When the model last changed.", self.learned_at)
+        yield gauge("trainer", "1 on the worker that trains.", self.trains)
+        yield gauge("model_version", "Version of the model that scores.", self.version)
+        yield gauge("model_warming_up", "1 until two classes are learned.", self.warming_up)
+        yield gauge("model_timestamp_seconds", "When the model last changed.", self.learned_at)
+        yield gauge("label_timeout_seconds", "0 without a labels topic.", self.label_timeout)
         # One model, one source: a follower's copy would be stale, and would count twice.
         if self.trains:
             yield from self._ensemble()
             yield from self._quality()
 
     def _ensemble(self) -> Iterator[GaugeMetricFamily]:
-        yield _gauge("reused_examples", "Stored examples selected for the last block.", self.reused)
+        yield gauge("reused_examples", "Stored examples selected for the last block.", self.reused)
         for name, help, values in (
             ("member_weight", "A member's weight in the vote.", self.weights),
             ("member_age_blocks", "Blocks since a member was built.", self.ages),
@@ -73,7 +77,7 @@ class ModelView(NamedTuple):
             yield _gauges(f"window_{name}", f"The {name} that the metrics rest on.", labels, counts)
 
 
-def _gauge(name: str, help: str, value: float | None) -> GaugeMetricFamily:
+def gauge(name: str, help: str, value: float | None) -> GaugeMetricFamily:
     return _gauges(name, help, (), {(): value})
 
 

@@ -10,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from worker.core.engine import Engine, Outbox
+from worker.monitoring.late import JoinView, Outcomes
 from worker.monitoring.model import ModelView
 from worker.monitoring.traffic import Traffic
 
@@ -22,12 +23,14 @@ class Monitor(Collector):
     def __init__(self, application: str = "") -> None:
         self._kafka_answers = True
         self._last_beat = time.monotonic()
-        # These two are replaced whole and never changed, so a scrape needs no lock.
+        # These three are replaced whole and never changed, so a scrape needs no lock.
         self._model: ModelView | None = None
+        self._join: JoinView | None = None
         self._lags: dict[tuple[str, int], int] = {}
 
         own = CollectorRegistry()
         self._traffic = Traffic(own)
+        self._outcomes = Outcomes(own)
         self._skipped = Counter("sre_skipped_records", "Records deleted unread.", registry=own)
         self._commits = Counter("sre_commits", "Transactions committed.", registry=own)
         self._aborts = Counter("sre_aborts", "Faults that undid uncommitted work.", registry=own)
@@ -67,15 +70,17 @@ class Monitor(Collector):
         self._rebalances.inc()
         self._restore.observe(seconds)
         self._skipped.inc(skipped)
-        self._model = ModelView.of(engine)
+        self._model, self._join = ModelView.of(engine), JoinView.of(engine)
 
     def released(self) -> None:
         """The partitions and the model may be another worker's now, and so are their series."""
-        self._model, self._lags = None, {}
+        self._model, self._join, self._lags = None, None, {}
 
     def committed(self, engine: Engine, outbox: Outbox) -> None:
         self._commits.inc()
         self._traffic.count(outbox, engine.trainer.model.columns)
+        self._outcomes.count(outbox.late)
+        self._join = JoinView.of(engine)
         version = engine.trainer.model.version
         if outbox.chunks or not self._model or self._model.version != version:
             self._model = ModelView.of(engine)
@@ -101,6 +106,8 @@ class Monitor(Collector):
         yield lag
         if model := self._model:
             yield from model.series()
+        if join := self._join:
+            yield from join.series()
 
 
 class _Labelled(Collector):

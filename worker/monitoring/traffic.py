@@ -74,6 +74,8 @@ class Traffic:
     def count(self, outbox: Outbox, features: tuple[Column, ...]) -> None:
         self._events.inc(len(outbox.predictions))
         self._tombstones.inc(outbox.tombstones)
+        self._labels.inc(len(outbox.late_classes))
+        self._positives.inc(int(np.count_nonzero(np.array(outbox.late_classes) > 0)))
         for reason, count in outbox.refusals.items():
             self._dead_letters.labels(reason).inc(count)
         for table, scored in outbox.scored:
