@@ -7,6 +7,7 @@ from sre.arrays import Ints
 
 SILENCE_FACTOR = 5  # a feed is silent after this many of its usual longest gaps
 MIN_SILENCE = 600_000
+_TICK = 100  # times are rounded down to this, so that a busy feed costs little
 _GAPS_REMEMBERED = 20  # the longest gap fades over about this many of its own lengths
 
 
@@ -26,7 +27,8 @@ class FeedClock(Struct):
 
     def advance(self, times: Ints, timeout: int) -> Ints:
         """Take labels' times in order, and return what `complete` was as each arrived."""
-        moments, places = np.unique(np.maximum.accumulate(times), return_inverse=True)
+        ticks = np.maximum.accumulate(times) // _TICK * _TICK
+        moments, places = np.unique(ticks, return_inverse=True)
         completes = []
         for moment in moments.tolist():
             if moment > self.latest:

@@ -1,6 +1,6 @@
 """Joins labels to their events, and says when each example is ready to be learned."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from sre.arrays import Ints
 from sre.late.entries import WITHDRAWN, Expiry, Labels, Rules, Waiting
 from sre.late.feed import FeedClock
-from sre.late.pages import DEAD, TIME, cells_of
-from sre.late.store import Slot, WaitingStore
+from sre.late.pages import DUPLICATE, TIME, VERSION, cells_of
+from sre.late.store import NOWHERE, Slots, WaitingStore
 from sre.model import Scored
 from sre.table import UNLABELLED, Table
 
@@ -59,98 +59,74 @@ class Join:
             return self._label(entry, offset)
         ready = self._hold(entry, offset)
         if len(inline := entry.table.labelled()):
-            keys, times = entry.keys[inline], entry.times[inline]
-            own = Labels(
-                keys,
-                entry.table.labels[inline],
-                times,
-                np.full(len(keys), DEAD),
-                entry.learn_at_once,
+            never_late = np.full(len(inline), np.iinfo(np.int64).min)
+            ready += self._label(
+                _own(entry, inline, entry.table.labels[inline], never_late), offset
             )
-            ready += self._label(own, offset)
         return ready
 
     def _hold(self, events: Waiting, offset: int) -> Ready:
         layout, cells = cells_of(events)
         places, all_new = self.store.claim(events.keys, layout, offset)
         self.store.waiting += len(places)
-        taken = {} if all_new else self.store.slots(events.keys)
-        strays: dict[int, tuple[int, Slot]] = {}
-        since = offset
-        for row, key in enumerate(events.keys.tolist() if taken else ()):
-            slot = taken[key]
-            since = min(since, slot.since)
-            if slot.place is None and key not in strays:
-                strays[key] = row, slot
-            elif slot.place != places[row]:
-                cells[row, TIME] = DEAD
-                self.tallies.events["duplicate"] += 1
-                self.store.waiting -= 1
-        self.store.write(places, layout, cells, since)
-        if not strays:
+        if all_new:
+            self.store.write(places, layout, cells, offset)
             return []
 
-        # Put each event in its stray's place, and offer it that label as if it came now.
-        self.store.put(
-            (key, Slot(int(places[row]), UNLABELLED, 0, slot.since, None), None)
-            for key, (row, slot) in strays.items()
-        )
-        rows, classes, cutoffs = np.array([(r, s.label, s.cutoff) for r, s in strays.values()]).T
-        early = Labels(
-            events.keys[rows], classes, events.times[rows], cutoffs, events.learn_at_once
-        )
-        return self._label(early, offset)
+        slots = self.store.slots(events.keys)
+        since, cutoffs = self.store.origins(events.keys)
+        firsts = np.sort(np.unique(events.keys, return_index=True)[1])
+        early = firsts[slots.places[firsts] == NOWHERE]
+        duplicates = slots.places != places
+        duplicates[early] = False
+        # They stay until their own time is up, or a rebuild would take them for new events.
+        cells[duplicates, VERSION] = DUPLICATE
+        self.tallies.events["duplicate"] += int(duplicates.sum())
+        self.store.waiting -= int(duplicates.sum())
+        self.store.write(places, layout, cells, min(offset, int(since.min())))
+
+        # Each event takes its stray's slot, and is offered that label as if it came now.
+        self.store.replace_strays(events.keys[early], places[early])
+        return self._label(_own(events, early, slots.labels[early], cutoffs[early]), offset)
 
     def _label(self, labels: Labels, offset: int) -> Ready:
-        slots, keys = self.store.slots(labels.keys), labels.keys.tolist()
-        places = np.array([(slots[key].place or 0) if key in slots else 0 for key in keys])
-        held = np.flatnonzero(places)
-        rows = self.store.rows(places[held])
+        slots = self.store.slots(labels.keys)
+        held = slots.places != NOWHERE
+        rows = self.store.rows(slots.places[held])
         event_times = labels.cutoffs.copy()
         event_times[held] = rows.column(TIME)
-        in_time = (event_times >= labels.cutoffs).tolist()
+        changes = self._changes(labels, slots, event_times)
 
-        outcomes = self.tallies.labels
-        latest: dict[int, int] = {}  # the label of each id that this entry changes
-        matched, strays = [], {}
-        for index, (key, label) in enumerate(zip(keys, labels.classes.tolist(), strict=True)):
-            slot = slots.get(key)
-            known = latest.get(key, slot.label if slot else UNLABELLED)
-            if not in_time[index]:
-                outcomes["unmatched"] += 1
-                continue
-            if known != UNLABELLED:
-                outcomes["repeat" if known == label else "correction"] += 1
-            elif slot:
-                matched.append(index)
-            if known != label:
-                latest[key] = label
-                if slot is None or slot.place is None:
-                    strays[key] = index
-        outcomes["matched"] += len(matched)
-        self.tallies.delays.append(np.maximum(labels.times[matched] - event_times[matched], 0))
-        self.store.put(
-            (
-                key,
-                Slot(None, latest.pop(key), 0, offset, int(labels.cutoffs[at])),
-                int(labels.times[at]),
-            )
-            for key, at in strays.items()
+        strays, changes = changes[~held[changes]], changes[held[changes]]
+        columns = labels.keys, labels.classes, labels.times, labels.cutoffs
+        self.store.put_strays(np.stack(columns, axis=1)[strays], offset)
+
+        classes, learned = labels.classes[changes], slots.learned[changes]
+        ready = ~learned & (classes != WITHDRAWN) & labels.learn_at_once
+        self.store.relabel(labels.keys[changes], classes, learned | ready)
+        self.store.waiting -= int(ready.sum())
+        self.tallies.events["labelled"] += int(ready.sum())
+        return list(rows.pick(held.cumsum()[changes[ready]] - 1).examples(classes[ready]))
+
+    def _changes(self, labels: Labels, slots: Slots, event_times: Ints) -> Ints:
+        """Count the labels' outcomes, and return the last one that changes each id's class."""
+        in_time = np.flatnonzero(event_times >= labels.cutoffs)
+        by_id = in_time[labels.keys[in_time].argsort(kind="stable")]
+        keys, classes, known = labels.keys[by_id], labels.classes[by_id], slots.labels[by_id]
+        same_id = np.flatnonzero(keys[1:] == keys[:-1])
+        known[same_id + 1] = classes[same_id]
+
+        first, changed = known == UNLABELLED, known != classes
+        matched = np.sort(by_id[first & (slots.places[by_id] != NOWHERE)])
+        self.tallies.labels.update(
+            matched=len(matched),
+            repeat=int((~changed).sum()),
+            correction=int((changed & ~first).sum()),
+            unmatched=len(labels.keys) - len(in_time),
         )
-
-        changes, ready = defaultdict(list), {}
-        for key, label in latest.items():
-            learned = slots[key].learned
-            if labels.learn_at_once and not learned and label != WITHDRAWN:
-                ready[key], learned = label, True
-            changes[label, bool(learned)].append(key)
-        for (label, learned), changed in changes.items():
-            self.store.relabel(changed, label, learned)
-        self.store.waiting -= len(ready)
-        self.tallies.events["labelled"] += len(ready)
-        row_of = dict(zip(labels.keys[held].tolist(), range(len(held)), strict=True))
-        chosen = np.fromiter(map(row_of.__getitem__, ready), np.int64, len(ready))
-        return list(rows.pick(chosen).examples(np.fromiter(ready.values(), np.int64, len(ready))))
+        self.tallies.delays.append(np.maximum(labels.times[matched] - event_times[matched], 0))
+        last = np.unique(keys[changed][::-1], return_index=True)[1]
+        return np.sort(by_id[changed][::-1][last])
 
     def _expire(self, expiry: Expiry) -> Ready:
         self.tallies.labels["unmatched"] += self.store.drop_strays_before(expiry.labels_before)
@@ -167,3 +143,8 @@ class Join:
         if expiry.as_negatives:
             labels = np.where(timed_out, 0, labels)
         return list(rows.pick(labels >= 0).examples(labels[labels >= 0]))
+
+
+def _own(events: Waiting, rows: Ints, classes: Ints, cutoffs: Ints) -> Labels:
+    """Labels that some of these events have as they arrive."""
+    return Labels(events.keys[rows], classes, events.times[rows], cutoffs, events.learn_at_once)

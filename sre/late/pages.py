@@ -12,7 +12,7 @@ from sre.table import Column, Table
 
 ROW_BITS = 8  # a row's place is its page's number, then this many bits of row number
 PAGE_BYTES = 4000  # with its header, one page of SQLite's
-DEAD = np.iinfo(np.int64).min  # in place of a time
+DUPLICATE = -1  # in place of a version
 
 # These cells come first, then the probabilities, then the features.
 KEY, TIME, PREDICTION, VERSION, WARMING_UP, _HEAD = range(6)

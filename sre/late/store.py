@@ -1,7 +1,6 @@
 """Waiting events and their labels, in SQLite. It is only a cache of the journal."""
 
 import sqlite3
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +8,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from sre.arrays import Ints
-from sre.late.pages import DEAD, KEY, ROW_BITS, TIME, Layout, Rows
+from sre.arrays import Flags, Ints
+from sre.late.pages import DUPLICATE, KEY, ROW_BITS, TIME, VERSION, Layout, Rows
 from sre.table import UNLABELLED
 
 CACHE_KILOBYTES = 300_000  # the ids of ten million events
+NOWHERE = 0  # the place of an event that is not stored
 
 # `since` is a journal offset from which a replay rebuilds the row.
 _SCHEMA = f"""
@@ -39,14 +39,12 @@ CREATE TABLE IF NOT EXISTS saved (owner TEXT, offset INT, waiting INT);
 _EACH = "(SELECT value FROM json_each(?))"
 
 
-class Slot(NamedTuple):
-    """What is known under one id. A stray is a label whose event has not come."""
+class Slots(NamedTuple):
+    """What is known under some ids. A stray is a label whose event has not come."""
 
-    place: int | None  # of the event; None for a stray
-    label: int
-    learned: int
-    since: int
-    cutoff: int | None  # of a stray
+    places: Ints  # of the events
+    labels: Ints
+    learned: Flags
 
 
 class WaitingStore:
@@ -117,7 +115,7 @@ class WaitingStore:
             self._last_layout = layout, added.lastrowid or 0
         size, times = layout.rows_per_page, cells[:, TIME]
         starts = np.arange(0, len(cells), size)
-        earliest = np.minimum.reduceat(np.where(times == DEAD, times.max(), times), starts)
+        earliest = np.minimum.reduceat(times, starts)
         pages = zip(
             (places[starts] >> ROW_BITS).tolist(), earliest.tolist(), starts.tolist(), strict=True
         )
@@ -126,27 +124,31 @@ class WaitingStore:
             ((page, time, cells[start : start + size].data) for page, time, start in pages),
         )
 
-    def slots(self, keys: Ints) -> dict[int, Slot]:
-        found = self._db.execute(
-            "SELECT ids.key, place, label, learned, since, cutoff "
-            "FROM json_each(?) AS asked JOIN ids ON ids.key = asked.value",
-            [_json(keys)],
-        )
-        return {row[0]: tuple.__new__(Slot, row[1:]) for row in found}
+    def slots(self, keys: Ints) -> Slots:
+        places, labels, learned = self._look_up(keys, place=NOWHERE, label=UNLABELLED, learned=0)
+        return Slots(places, labels, learned != 0)
 
-    def put(self, slots: Iterable[tuple[int, Slot, int | None]]) -> None:
-        """Store each key's slot, with its time if it is a stray."""
+    def origins(self, keys: Ints) -> list[Ints]:
+        """Each id's `since`, and its cutoff if it is a stray."""
+        return self._look_up(keys, since=0, cutoff=0)
+
+    def put_strays(self, strays: Ints, since: int) -> None:
+        """Each row holds a key, a label, its time and its cutoff."""
+        query = f"REPLACE INTO ids (key, label, time, cutoff, since) VALUES (?, ?, ?, ?, {since:d})"
+        self._db.executemany(query, strays.tolist())
+
+    def replace_strays(self, keys: Ints, places: Ints) -> None:
         self._db.executemany(
-            "REPLACE INTO ids (key, place, label, learned, since, cutoff, time) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            ((key, *slot, time) for key, slot, time in slots),
+            f"UPDATE ids SET place = ?, label = {UNLABELLED} WHERE key = ?",
+            zip(places.tolist(), keys.tolist(), strict=True),
         )
 
-    def relabel(self, keys: list[int], label: int, learned: bool) -> None:
-        self._db.execute(
-            f"UPDATE ids SET label = ?, learned = ? WHERE key IN {_EACH}",
-            [label, learned, _json(keys)],
-        )
+    def relabel(self, keys: Ints, labels: Ints, learned: Flags) -> None:
+        for label, flag in set(zip(labels.tolist(), learned.tolist(), strict=True)):
+            self._db.execute(
+                f"UPDATE ids SET label = ?, learned = ? WHERE key IN {_EACH}",
+                [label, flag, _json(np.sort(keys[(labels == label) & (learned == flag)]))],
+            )
 
     def rows(self, places: Ints) -> Rows:
         ids, pages = np.unique(places >> ROW_BITS, return_inverse=True)
@@ -171,17 +173,29 @@ class WaitingStore:
         later = np.stack((remaining[kept], ids[kept]), axis=1).tolist()
         self._db.executemany("UPDATE pages SET time = ? WHERE id = ?", later)
 
-        taken = np.flatnonzero((times >= starts[owners]) & (times < time) & (times != DEAD))
+        due = (times >= starts[owners]) & (times < time)
+        taken = np.flatnonzero(due & (rows.column(VERSION) != DUPLICATE))
         rows = rows.pick(taken[times[taken].argsort(kind="stable")])
-        keys = rows.column(KEY)
-        query = f"DELETE FROM ids WHERE key IN {_EACH} RETURNING key, label, learned"
-        slots = np.array(self._db.execute(query, [_json(keys)]).fetchall(), np.int64).reshape(-1, 3)
-        slots = slots[slots[:, 0].argsort()]
-        _, labels, learned = slots[slots[:, 0].searchsorted(keys)].T
+        labels, learned = self._look_up(keys := rows.column(KEY), label=UNLABELLED, learned=0)
+        self._db.execute(f"DELETE FROM ids WHERE key IN {_EACH}", [_json(np.sort(keys))])
         return rows.pick(learned == 0), labels[learned == 0]
 
     def drop_strays_before(self, time: int) -> int:
         return self._db.execute("DELETE FROM ids WHERE place IS NULL AND time < ?", [time]).rowcount
+
+    def _look_up(self, keys: Ints, **defaults: int) -> list[Ints]:
+        """The named columns for each key. They come as JSON, since a tuple for each row is slow."""
+        cells = ["asked.key", *(f"ifnull({name}, {value:d})" for name, value in defaults.items())]
+        query = (
+            f"SELECT {', '.join(f'json_group_array({cell})' for cell in cells)} "
+            "FROM json_each(?) AS asked JOIN ids ON ids.key = asked.value"
+        )
+        order = keys.argsort()  # neighbours share pages
+        answer = self._db.execute(query, [_json(keys[order])]).fetchone()
+        found = np.array(list(map(msgspec.json.decode, answer)), np.int64)
+        columns = np.array([*defaults.values()])[:, None].repeat(len(keys), axis=1)
+        columns[:, order[found[0]]] = found[1:]
+        return list(columns)
 
     def _all_rows(self, pages: list[tuple[int, bytes]]) -> tuple[Rows, Ints]:
         """Every row of some pages, and how many each page has."""
@@ -203,6 +217,6 @@ class WaitingStore:
         return found[0] if found else None
 
 
-def _json(numbers: Ints | list[int]) -> str:
+def _json(numbers: Ints) -> str:
     """SQLite takes a whole list as JSON much faster than it takes one number a call."""
-    return msgspec.json.encode(numbers if isinstance(numbers, list) else numbers.tolist()).decode()
+    return msgspec.json.encode(numbers.tolist()).decode()

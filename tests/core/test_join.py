@@ -178,3 +178,20 @@ def test_a_daily_batch_of_labels_winds_the_clock_and_is_not_silence():
         feed.advance(day * DAY + np.arange(1000), 7 * DAY)
     assert feed.complete >= 8 * DAY
     assert not feed.is_silent(11 * DAY)
+
+
+def test_a_rebuild_does_not_take_a_duplicate_for_a_new_event():
+    journal = [
+        waiting([(1, 10, 1)], False),
+        waiting([(2, 20, -1)], False),
+        waiting([(1, 30, -1)], False),
+        Expiry(15, 0, True),
+    ]
+    live, rebuilt = Join(WaitingStore()), Join(WaitingStore())
+    for offset, entry in enumerate(journal):
+        live.apply(entry, offset)
+    for offset in range(live.store.oldest_needed(), len(journal)):
+        rebuilt.apply(journal[offset], offset)
+    for join in live, rebuilt:
+        assert learned(join.apply(Expiry(99, 99, True))) == [(2, 0)]
+        join.store.close()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sre.errors import UserError
@@ -26,10 +27,33 @@ def read_labels(records: Events, settings: LabelSettings, fields: Fields) -> Lab
         id_field=settings.id_field or fields.id_field,
         label_field=settings.label_field or fields.label_field,
     )
+    decoded = _decode_with_tombstones(records, settings, fields)
+    plain = _read_plain(decoded, settings, fields)
+    return plain or _read_each(records.keys, decoded, settings, fields)
+
+
+def _read_plain(
+    decoded: Sequence[Any], settings: LabelSettings, fields: Fields
+) -> LabelReading | None:
+    """The quick way, for usable records that all have an id and a label at their top level."""
+    try:
+        ids = list(map(itemgetter(fields.id_field), decoded))
+        labels = list(map(itemgetter(fields.label_field), decoded))
+        classes = {label: _class_of(label, settings, fields) for label in set(labels)}
+    except (KeyError, TypeError, UserError):
+        return None
+    return None if None in ids else LabelReading(ids, list(map(classes.__getitem__, labels)), {})
+
+
+def _read_each(
+    keys: list[bytes | None],
+    decoded: Sequence[Record | Refusal],
+    settings: LabelSettings,
+    fields: Fields,
+) -> LabelReading:
     reading = LabelReading([], [], {})
     known: dict[Any, int] = {}
-    decoded = _decode_with_tombstones(records, settings, fields)
-    for place, (key, record) in enumerate(zip(records.keys, decoded, strict=True)):
+    for place, (key, record) in enumerate(zip(keys, decoded, strict=True)):
         if isinstance(record, Refusal):
             reading.refusals[place] = record
             continue
