@@ -3,7 +3,7 @@
 import click
 from rich.console import Console
 
-from benchmarks import endurance, inputs, latency, learner, scale, worker
+from benchmarks import endurance, inputs, late, latency, learner, scale, worker
 from benchmarks.harness import BenchmarkError, figure_table, measure, table
 from tests.broker import BrokerError
 
@@ -12,12 +12,15 @@ BENCHMARKS = {
     "one-dict": inputs.one_dict,
     "learner": learner.comparisons,
     "worker": worker.comparisons,
+    "late-cost": late.comparisons,
     "scale-cost": scale.comparisons,
 }
 MEASUREMENTS = {
     "files": inputs.files,
     "latency": latency.figures,
     "endurance": endurance.figures,
+    "late-quality": late.quality,
+    "late-memory": late.memory,
     "scale-quality": scale.figures,
 }
 

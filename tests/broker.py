@@ -66,14 +66,14 @@ class Broker:
         self.address = f"{HOST}:{self.port}"
         self._folder = Path(tempfile.mkdtemp(prefix="sre-kafka-"))
         self._properties = self._folder / "server.properties"
-        self._data = self._folder / "data"
+        self.data = self._folder / "data"
         self._log = self._folder / "broker.log"
         self._running: tuple[subprocess.Popen[bytes], subprocess.Popen[bytes]] | None = None
         properties = {
             **SETTINGS,
             "controller.quorum.voters": f"1@{controller_address}",
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller_address}",
-            "log.dirs": self._data,
+            "log.dirs": self.data,
             **(settings or {}),
         }
         self._properties.write_text("".join(f"{k}={v}\n" for k, v in properties.items()))
@@ -93,7 +93,7 @@ class Broker:
         """Start the broker, unless it is running, and wait until it can serve a transaction."""
         if self._running:
             return
-        if not self._data.exists():
+        if not self.data.exists():
             _run(self._java("kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c"))
         # In sessions of their own, Ctrl-C reaches neither, and this process stops them in order.
         with self._log.open("ab") as log:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.broker import Broker
-from tests.faults import QUICK_BROKER, FaultRun
+from tests.faults import QUICK_BROKER, FaultRun, LateFaultRun
 
 
 @pytest.fixture(scope="module")
@@ -14,3 +14,10 @@ def test_kills_a_restart_and_a_freeze_change_no_score(own_broker):
     run = FaultRun(own_broker, events=80_000, seed=1)
     run.run(kills=4, restarts=1)
     run.check()
+
+
+def test_kills_and_lost_disks_change_no_late_label(own_broker):
+    run = LateFaultRun(own_broker, events=60_000, seed=2, on_timeout="negative")
+    run.run(kills=4, restarts=0, freezes=0)
+    run.check()
+    assert run.disks
