@@ -56,8 +56,9 @@ class Rules(NamedTuple):
 
 def keys_of(ids: Sequence[Any]) -> Ints:
     """A 64-bit hash of each id. 17, 17.0, "17" and b"17" are the same id."""
-    spell = str if {int, str}.issuperset(map(type, ids)) else _spell
-    texts = map(str.encode, map(spell, ids))
+    kinds = set(map(type, ids))
+    spelled = ids if kinds == {str} else map(str if kinds <= {int, str} else _spell, ids)
+    texts = map(str.encode, spelled)
     return np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(ids)).view(np.int64)
 
 

@@ -130,7 +130,7 @@ class Join:
 
     def _expire(self, expiry: Expiry) -> Ready:
         self.tallies.labels["unmatched"] += self.store.drop_strays_before(expiry.labels_before)
-        rows, labels = self.store.take_before(expiry.events_before)
+        rows, labels = self.store.take_before(expiry.events_before, not expiry.as_negatives)
         self.store.waiting -= len(labels)
         timed_out = labels == UNLABELLED
         self.tallies.events.update(

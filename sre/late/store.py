@@ -144,11 +144,10 @@ class WaitingStore:
         )
 
     def relabel(self, keys: Ints, labels: Ints, learned: Flags) -> None:
-        for label, flag in set(zip(labels.tolist(), learned.tolist(), strict=True)):
-            self._db.execute(
-                f"UPDATE ids SET label = ?, learned = ? WHERE key IN {_EACH}",
-                [label, flag, _json(np.sort(keys[(labels == label) & (learned == flag)]))],
-            )
+        query = f"UPDATE ids SET label = ?, learned = ? WHERE key IN {_EACH}"
+        states = 2 * labels + learned
+        for state in set(states.tolist()):
+            self._db.execute(query, [*divmod(state, 2), _json(np.sort(keys[states == state]))])
 
     def rows(self, places: Ints) -> Rows:
         ids, pages = np.unique(places >> ROW_BITS, return_inverse=True)
@@ -156,7 +155,7 @@ class WaitingStore:
         rows, counts = self._all_rows(self._db.execute(query, [_json(ids)]).fetchall())
         return rows.pick((counts.cumsum() - counts)[pages] + (places & (1 << ROW_BITS) - 1))
 
-    def take_before(self, time: int) -> tuple[Rows, Ints]:
+    def take_before(self, time: int, likely_learned: bool) -> tuple[Rows, Ints]:
         """Remove the events from before a time. Returns those not learned yet, and their labels."""
         query = "SELECT id, time, layout, cells FROM pages WHERE time < ? ORDER BY time, id"
         pages = self._db.execute(query, [time]).fetchall()
@@ -176,8 +175,15 @@ class WaitingStore:
         due = (times >= starts[owners]) & (times < time)
         taken = np.flatnonzero(due & (rows.column(VERSION) != DUPLICATE))
         rows = rows.pick(taken[times[taken].argsort(kind="stable")])
-        labels, learned = self._look_up(keys := rows.column(KEY), label=UNLABELLED, learned=0)
-        self._db.execute(f"DELETE FROM ids WHERE key IN {_EACH}", [_json(np.sort(keys))])
+        keys = rows.column(KEY)
+        # With every label reported, the first statement leaves nothing to look up.
+        delete, listed = f"DELETE FROM ids WHERE key IN {_EACH}", [_json(np.sort(keys))]
+        if likely_learned and self._db.execute(f"{delete} AND learned", listed).rowcount == len(
+            keys
+        ):
+            return rows.pick(keys[:0]), keys[:0]
+        labels, learned = self._look_up(keys, label=UNLABELLED, learned=1)
+        self._db.execute(delete, listed)
         return rows.pick(learned == 0), labels[learned == 0]
 
     def drop_strays_before(self, time: int) -> int:

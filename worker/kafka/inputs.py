@@ -1,7 +1,7 @@
 """The input partitions that a worker reads, and how far it has read them."""
 
 import time
-from itertools import groupby, islice
+from itertools import filterfalse, groupby, islice
 from operator import itemgetter
 from typing import Any
 
@@ -95,7 +95,7 @@ class Inputs:
     def _store(self, messages: list[Message]) -> None:
         signals = list(filter(Message.error, messages))
         if signals:
-            messages = [message for message in messages if not message.error()]
+            messages = list(filterfalse(Message.error, messages))
         runs = [messages] if messages else []
         if len(self._lanes) > 1:
             places = zip(

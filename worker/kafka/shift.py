@@ -130,7 +130,8 @@ class Shift:
         if engine.role is not Role.ALONE and not engine.trainer.rebuilding:
             room = self._pacer.room(horizon, inputs.lag, time.monotonic())
         held_back = room is not None and room <= 0
-        count = BATCH_RECORDS if room is None or held_back else min(room, BATCH_RECORDS)
+        most = BATCH_RECORDS * len(self._settings.inputs)
+        count = most if room is None or held_back else min(room, most)
         batches = inputs.take(count, horizon if held_back else None)
         examples = engine.process(batches[0])
         if labels:
