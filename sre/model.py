@@ -15,7 +15,7 @@ from sre.errors import SnapshotError, UserError
 from sre.fields import Fields
 from sre.options import Options, apply_options
 from sre.settings import FIXED_SETTINGS, LearnerSettings
-from sre.snapshot import unpack
+from sre.snapshot import pack, unpack
 from sre.table import Column, Table, in_order, join, list_names
 
 MAX_COLUMNS = 2000
@@ -192,6 +192,14 @@ class Model:
         for table in state.gathered:
             model.gather(table)
         return model
+
+
+def pack_model(model: Model) -> bytes:
+    return pack(Snapshot(model=model.state()))
+
+
+def unpack_model(data: bytes) -> Model:
+    return Model.from_state(unpack(data, Snapshot).model)
 
 
 AnySnapshot = TypeVar("AnySnapshot", bound=Snapshot)

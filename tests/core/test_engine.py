@@ -130,9 +130,9 @@ def test_the_rolling_window_is_longer_when_positives_are_rarer():
 def test_a_new_application_holds_back_until_a_record_is_usable():
     engine = new_engine()
     process(engine, [b"\xc1"] * 99)
-    assert engine.holding
+    assert engine.doubt
     process(engine, [GOOD] + [b"\xc1"] * 200)
-    assert not engine.holding
+    assert not engine.doubt
 
     engine = new_engine()
     process(engine, [encode({"label": "fraud"})] * 60)

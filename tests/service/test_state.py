@@ -13,7 +13,8 @@ from sre.snapshot import FORMAT_VERSION
 from tests.app import App, backtest_scores, stream_events
 from tests.processes import sre, wait_until
 from worker.kafka.cluster import Cluster
-from worker.kafka.store import Shelf, Store
+from worker.kafka.store import PART_BYTES, Shelf, Store
+from worker.kafka.transaction import Writer
 from worker.settings import Application
 
 EVENTS = stream_events(6000)
@@ -192,3 +193,25 @@ def test_a_dropped_field_is_stored_nowhere(app, tmp_path):
     traces = struct.pack("<d", secret), struct.pack(">d", secret), b"123456", b"planted", b"holder"
     assert [trace for trace in traces if trace in stored] == []
     assert str(EVENTS[1400]["x1"])[:8] not in sre("model", "inspect", path).stdout
+
+
+def test_an_import_keeps_out_what_the_application_excludes(app, model_file):
+    app.send([event | {"secret": "a"} for event in EVENTS[:50]])
+    app.run("--features", "x1,x2,x3")
+    app.model("import", model_file, "--replace")
+    app.send([event | {"secret": "a"} for event in EVENTS[50:1500]])
+    app.run()
+    model = app.inspect()
+    assert (model["numbers"], model["categories"]) == (["x1", "x2", "x3"], [])
+
+
+def test_a_snapshot_that_is_being_written_is_not_taken_for_a_damaged_one(app, monkeypatch):
+    app.run()
+    data = bytes(3 * PART_BYTES)
+    with store_of(app) as store, closing(Writer(store.cluster, app.name)) as writer:
+        writer.begin()
+        writer.send_snapshot(f"{app.name}.state", Shelf.IMPORTS, data)
+        writer.commit()
+        bounds = iter([(0, 2), store.bounds(f"{app.name}.state", Shelf.IMPORTS)])
+        monkeypatch.setattr(store, "bounds", lambda *_: next(bounds))
+        assert store.latest(Shelf.IMPORTS).data == data

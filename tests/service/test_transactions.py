@@ -1,11 +1,14 @@
 """Faults at chosen steps of a commit, on real Kafka."""
 
+import gc
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
 from threading import Event, current_thread
 
 import pytest
+from confluent_kafka import Producer
 
 from tests.app import App, backtest_scores, stream_events
 from tests.processes import wait_until
@@ -87,3 +90,19 @@ def test_a_replaced_worker_cannot_commit_under_an_id_of_its_own(broker, topic, m
         woken.set()
         wait_until(lambda: "resuming from the last commit" in caplog.text)
     assert sorted(p["id"] for p in app.predictions()) == list(range(500))
+
+
+def test_being_fenced_leaks_no_client(app, caplog):
+    def descriptors():
+        gc.collect()
+        return len(os.listdir("/dev/fd"))
+
+    counts = []
+    with running(app):
+        for _ in range(4):
+            app.send(stream_events(10))
+            wait_until(lambda: app.committed() == app.sent)
+            counts.append(descriptors())
+            Producer(app.client | {"transactional.id": f"{app.name}.0"}).init_transactions(30)
+    assert caplog.text.count("resuming from the last commit") >= 3
+    assert counts[-1] - counts[0] < 8

@@ -217,3 +217,22 @@ def test_a_backlog_on_many_partitions_is_learned_in_time_order(broker, topic):
     app.run("-X", "max.partition.fetch.bytes=50000")
     scores = [p["score"] for p in sorted(app.predictions(), key=lambda p: p["id"])]
     assert scores == backtest_scores(30_000, "domain1")
+
+
+def test_a_worker_that_joins_scores_with_the_current_model(broker, topic):
+    app = App(broker, topic, partitions=2)
+    app.send(stream_events(3000))
+    with app.start() as first:
+        wait_until(lambda: len(app.metrics()) == 3)
+        app.send(stream_events(3000))
+        wait_until(lambda: len(app.metrics()) == 6)
+        current = app.inspect()["version"]
+        with app.start() as second:
+            for worker in first, second:
+                worker.wait_for(f"1 of 2 partitions .* version {current},")
+
+
+def test_until_end_fails_if_the_few_records_there_are_all_fail(app):
+    app.send(stream_events(5), encode=msgspec.json.encode)
+    assert "--format json" in app.run(status=1).splitlines()[-1]
+    assert app.committed() is None

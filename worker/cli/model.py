@@ -94,11 +94,11 @@ def list_models(as_json: bool, **values: Any) -> None:
 @version_option
 def export(file: Path, model_version: int | None, **values: Any) -> None:
     """Write an application's model to FILE, which only you can read."""
-    from sre.model import Snapshot
-    from sre.snapshot import pack, write_file
+    from sre.model import pack_model
+    from sre.snapshot import write_file
 
     found = _chosen(None, model_version, values)
-    write_file(file, pack(Snapshot(model=found.state())))
+    write_file(file, pack_model(found))
     log.info("wrote version %d to %s", found.version, file)
 
 

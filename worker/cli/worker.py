@@ -14,6 +14,7 @@ from typing import Any
 
 import click
 
+from sre.errors import UserError
 from worker.cli import options
 from worker.cli.connection import cluster_options, connected
 from worker.cli.late import Duration, label_options, label_settings
@@ -130,7 +131,7 @@ def worker(**values: Any) -> None:
     A restart resumes exactly where the last commit ended. Options for records and the learner that
     are left out keep the stored model's values.
     """
-    _until_signalled(lambda stop: _work(values, stop))
+    _until_signalled(lambda stop: _work(values, stop), int(values["until_end"]))
 
 
 def _work(values: dict[str, Any], stop: Event) -> None:
@@ -151,10 +152,13 @@ def _work(values: dict[str, Any], stop: Event) -> None:
         stack.enter_context(watching(cluster, settings.topic, monitor.heard_kafka))
         # Each batch makes thousands of short-lived objects, none of them in a cycle.
         gc.set_threshold(100_000)
-        Service(cluster, settings, monitor).run(stop)
+        service = Service(cluster, settings, monitor)
+        service.run(stop)
+    if settings.until_end and not service.reached_end:
+        raise UserError("stopped before the end; run it again to go on")
 
 
-def _until_signalled(work: Callable[[Event], None]) -> None:
+def _until_signalled(work: Callable[[Event], None], status_if_cut_short: int) -> None:
     """Work on another thread, since Python hears no signal while it waits for a broker."""
     stop = Event()
     for number in signal.SIGINT, signal.SIGTERM:
@@ -165,5 +169,5 @@ def _until_signalled(work: Callable[[Event], None]) -> None:
             wait([result], 0.1)
         if wait([result], STOP_SECONDS).not_done:
             log.warning("stopping without a last commit; the next start redoes that work")
-            os._exit(0)
+            os._exit(status_if_cut_short)
         result.result()

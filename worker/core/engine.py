@@ -44,7 +44,9 @@ class Engine:
         self.trainer = trainer
         self.role = role
         self.outbox = Outbox()
-        self.clock = self._journalled_clock = Clock()
+        self.clock = Clock()
+        # The trainer takes every worker to be behind until it hears otherwise.
+        self._journalled_clock = Clock(behind=role is not Role.ALONE)
         self.feed = msgspec.structs.replace(trainer.ledger.feed)
         self._entries: list[Entry] = []
         self._open_since: tuple[int, float] | None = (
@@ -56,9 +58,9 @@ class Engine:
         self._probation = Probation(self.settings.format.name, self.trainer.model.usual_columns)
 
     @property
-    def holding(self) -> bool:
-        """Whether the outbox must wait, as a new application's records do not look right yet."""
-        return not self.trainer.ledger.events and self._probation.holding
+    def doubt(self) -> str | None:
+        """Why the outbox must wait: a new application's records do not look right yet."""
+        return None if self.trainer.ledger.events else self._probation.doubt
 
     @property
     def has_output(self) -> bool:
@@ -132,7 +134,8 @@ class Engine:
 
     def close_stale_chunk(self, now: float) -> None:
         chunk, timeout = self.trainer.windower.chunk, self.settings.chunk_timeout
-        if timeout is None or not chunk.rows or self.role is Role.FOLLOWER:
+        trains = self.settings.learn and self.role is not Role.FOLLOWER
+        if timeout is None or not chunk.rows or not trains:
             return
         if self._open_since is None or self._open_since[0] != chunk.number:
             self._open_since = chunk.number, now
@@ -141,7 +144,7 @@ class Engine:
             self._journal(Flush(chunk.number))
 
     def end_probation(self) -> None:
-        if self.holding:
+        if self.doubt:
             self._probation.conclude()
 
     def take_outbox(self) -> Outbox:

@@ -65,7 +65,9 @@ def _read_each(
         try:
             if id is None:
                 raise UserError(f"no {fields.id_field!r} and no key; check --labels-id-field")
-            if isinstance(label, dict | list) or label not in known:
+            if isinstance(label, dict | list):
+                label = (str(label),)  # hashable, and still no class's name
+            if label not in known:
                 known[label] = _class_of(label, settings, fields)
         except UserError as error:
             reading.refusals[place] = Refusal("unknown_label", str(error))

@@ -11,12 +11,14 @@ log = logging.getLogger("sre")
 
 _FIRST_DOUBT_ROWS = 500
 _POSITIVES_IN_A_ROW = 20
+_PATIENCE_SECONDS = 2.0
 
 
 class Notices:
     def __init__(self) -> None:
         self._columns_told = 0
         self._next_doubt = _FIRST_DOUBT_ROWS
+        self._doubted_at = 0.0
         self._told: set[str] = set()
 
     def review(self, model: Model) -> None:
@@ -52,6 +54,12 @@ class Notices:
             self._once(silence)
         else:
             self._told.discard(silence)
+
+    def holding_back(self, doubt: str, now: float) -> None:
+        self._doubted_at = self._doubted_at or now
+        if now - self._doubted_at > _PATIENCE_SECONDS and "doubt" not in self._told:
+            self._told.add("doubt")
+            log.warning("committing nothing so far, because %s", doubt)
 
     def _review_columns(self, model: Model) -> None:
         new = sorted(model.columns[self._columns_told :], key=lambda column: column.nominal)

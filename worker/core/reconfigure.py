@@ -48,7 +48,9 @@ def options_for_import(imported: Model, current: Model) -> Options:
         "label_field": fields.label_field,
         "positive": fields.positive,
         "classes": fields.classes,
+        "features": fields.features or imported.fields.features,
         "drop": tuple(dict.fromkeys(imported.fields.drop + fields.drop)),
+        "nominal": tuple(dict.fromkeys(imported.fields.nominal + fields.nominal)),
     }
 
 

@@ -78,6 +78,11 @@ class Trainer:
         return self.windower.model
 
     @property
+    def is_new(self) -> bool:
+        """Whether it has neither scored an event nor been given a model."""
+        return not self.ledger.events and not self.model.learned.any()
+
+    @property
     def has_reports(self) -> bool:
         return bool(self._unreported)
 

@@ -5,8 +5,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from sre.errors import SnapshotError, UserError
-from sre.model import Model, Snapshot
-from sre.snapshot import pack, unpack
+from sre.model import Model, pack_model, unpack_model
 from sre.table import list_names
 from worker.core.reconfigure import options_for_import, reconfigure
 from worker.kafka.recovery import load
@@ -35,7 +34,8 @@ def newest(store: Store) -> Iterator[Listing]:
         if loaded := load(store, lambda trainer: not trainer.ledger.labels_topic):
             ledger, model = loaded.trainer.ledger, loaded.trainer.model
             taken = ledger.imports_offset
-            yield Listing(Shelf.CURRENT, ledger.learned_at, model)
+            if not loaded.trainer.is_new:
+                yield Listing(Shelf.CURRENT, ledger.learned_at, model)
     except SnapshotError as error:
         yield Listing(Shelf.CURRENT, None, error)
     if stored := store.latest(Shelf.IMPORTS, taken):
@@ -64,21 +64,19 @@ def submit(store: Store, model: Model, replace: bool) -> None:
     """Leave a model for the trainer, which takes it at once, or when it next starts."""
     application = store.application
     for shelf, _, present in list(newest(store)):
-        if isinstance(present, Model) and not present.learned.any():
-            continue
-        if not replace:
+        if not replace and (isinstance(present, SnapshotError) or present.learned.any()):
             raise UserError(f"{application.name} already has a model; add --replace to replace it")
         if shelf is Shelf.CURRENT and isinstance(present, Model):
             _check_fit(model, present)
     with closing(Writer(store.cluster, f"{application.name}.import")) as writer:
         writer.begin()
-        writer.send_snapshot(application.state, Shelf.IMPORTS, pack(Snapshot(model=model.state())))
+        writer.send_snapshot(application.state, Shelf.IMPORTS, pack_model(model))
         writer.commit()
 
 
 def _check_fit(imported: Model, current: Model) -> None:
     """Refuse here what would otherwise stop a running worker, or blind it."""
-    if lacking := set(imported.usual_columns) - set(current.columns):
+    if current.columns and (lacking := set(imported.usual_columns) - set(current.columns)):
         raise UserError(
             f"that model needs fields that the current one has never seen ({list_names(lacking)}); "
             "check the file, or import it under a new --name"
@@ -89,8 +87,6 @@ def _check_fit(imported: Model, current: Model) -> None:
 
 def _open(shelf: Shelf, stored: Stored) -> Listing:
     try:
-        return Listing(
-            shelf, stored.timestamp, Model.from_state(unpack(stored.data, Snapshot).model)
-        )
+        return Listing(shelf, stored.timestamp, unpack_model(stored.data))
     except SnapshotError as error:
         return Listing(shelf, stored.timestamp, error)

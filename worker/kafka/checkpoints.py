@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-from sre.model import Snapshot
+from sre.model import pack_model
 from sre.snapshot import pack
 from worker.core.engine import Role
 from worker.core.trainer import Trainer
@@ -35,6 +35,7 @@ class Checkpointer:
         self._at = time.monotonic()
         self._version = self._trainer.model.version
         self._journal_offset = self._trainer.ledger.journal_offset
+        self._started = self._trainer.ledger.events > 0
         self._trainer.windower.reset_regret()
         self.work_seconds = 0.0
         self._fresh = self.urgent = False
@@ -59,6 +60,7 @@ class Checkpointer:
         return (
             self.urgent
             or self._archive_due
+            or (trainer.ledger.events > 0 and not self._started)  # it ends followers' probation
             or (learned and stale and self._role is Role.TRAINER)
             or (self.work_seconds > MAX_WORK_SECONDS and (learned or trainer.join is not None))
             or (self.behind and age > MAX_AGE_SECONDS)
@@ -79,7 +81,7 @@ class Checkpointer:
         """Put the model as it stands into the history. False if it is there already."""
         model, ledger = self._trainer.model, self._trainer.ledger
         if self._archive_due or (model.ensemble.ready and model.version != ledger.archived_version):
-            self._to_archive.append(pack(Snapshot(model=model.state())))
+            self._to_archive.append(pack_model(model))
             ledger.archived_at, ledger.archived_version = time.time(), model.version
             return True
         return False

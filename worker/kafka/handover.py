@@ -7,9 +7,8 @@ from typing import NamedTuple
 from confluent_kafka import Consumer
 
 from sre.errors import SnapshotError, UserError
-from sre.model import Model, Snapshot
+from sre.model import unpack_model
 from sre.options import Options
-from sre.snapshot import unpack
 from worker.core.engine import Role
 from worker.core.journal import Place
 from worker.core.reconfigure import options_for_import, reconfigure
@@ -39,6 +38,7 @@ class Handover(NamedTuple):
     starts: Offsets  # of the partitions that this worker reads
     ends: Offsets  # of all the input partitions
     skipped: int
+    version: int  # of the model that was last committed
 
 
 def take_over(
@@ -55,10 +55,11 @@ def take_over(
     owned = [
         place for place in places if (place in given if place[0] == settings.topic else trains)
     ]
+    role = Role.FOLLOWER if not trains else Role.ALONE if owned == places else Role.TRAINER
     writer = None
     if owned or trains:
         # Named after a partition, so that its next owner ends a dead worker's transaction at once.
-        lowest = min((number for _, number in owned), default=0)
+        lowest = min((n for topic, n in owned if topic == settings.topic), default="trainer")
         writer = cleanup.enter_context(closing(Writer(cluster, f"{application.name}.{lowest}")))
 
     joins = cleanup.enter_context(ExitStack())
@@ -71,17 +72,21 @@ def take_over(
         return trains
 
     committed = read_committed(consumer, application.journal, places)
-    trainer, origin, caught_up = restore(store, settings, committed, equip, trains)
+    trainer, origin, caught_up = restore(store, settings, committed, equip, role)
     ledger = trainer.ledger
-    alone = caught_up and len(owned) == len(places)
-    role = Role.FOLLOWER if not trains else Role.ALONE if alone else Role.TRAINER
+    if role is Role.ALONE and not caught_up:
+        role = Role.TRAINER
     checkpointer = Checkpointer(store, trainer, origin, role)
     if trains:
         if imported := store.latest(Shelf.IMPORTS, ledger.imports_offset):
             adopt(trainer, checkpointer, imported, settings.model_options)
         if not ledger.events and not committed.inputs:
             checkpointer.urgent |= choose_first_positions(cluster, settings, trainer, places)
-        store.follow(Shelf.IMPORTS, ledger.imports_offset, None if alone else trainer.cursor)
+        elif settings.start_from and str(settings.start_from) != (ledger.start_from or "earliest"):
+            log.warning("--start-from is for a first start; this one resumes where it stopped")
+        store.follow(
+            Shelf.IMPORTS, ledger.imports_offset, None if role is Role.ALONE else trainer.cursor
+        )
     else:
         store.follow(Shelf.CURRENT, origin.state_end if origin else 0)
     _check_mode(trainer, settings)
@@ -97,16 +102,18 @@ def take_over(
     }
     own_firsts = {place: firsts[place] for place in owned}
     starts, skipped = readable_positions(ledger.positions, own_firsts, ends, application.name)
-    return Handover(role, trainer, checkpointer, writer, starts, ends, skipped)
+    return Handover(
+        role, trainer, checkpointer, writer, starts, ends, skipped, committed.marks.version
+    )
 
 
 def adopt(trainer: Trainer, checkpointer: Checkpointer, stored: Stored, options: Options) -> None:
     """Replace the trainer's model with an imported one. The old one goes into the history."""
     try:
-        model = Model.from_state(unpack(stored.data, Snapshot).model)
+        model = unpack_model(stored.data)
     except SnapshotError as error:
         raise UserError(f"cannot open the imported model: {error}; import it again") from error
-    if trainer.model.learned.any():
+    if not trainer.is_new:
         options = options_for_import(model, trainer.model) | options
     checkpointer.archive()
     checkpointer.urgent = True

@@ -18,7 +18,11 @@ Offsets = dict[Place, int]
 
 
 def input_places(cluster: Cluster, settings: WorkerSettings) -> list[Place]:
-    return [(t, number) for t in settings.inputs for number in range(require_topic(cluster, t))]
+    return [
+        (topic, number)
+        for topic, flag in zip(settings.inputs, ("--topic", "--labels-topic"), strict=False)
+        for number in range(require_topic(cluster, topic, f"check {flag}, or create it"))
+    ]
 
 
 def look_up(ask: Callable[[str, list[int]], dict[int, int]], places: Iterable[Place]) -> Offsets:

@@ -1,6 +1,5 @@
 """Rebuilding the trainer from what is committed. Starting and recovering are the same path."""
 
-import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 from sre.errors import SnapshotError, UserError
 from sre.model import Model
 from sre.snapshot import unpack
+from worker.core.engine import Role
 from worker.core.journal import Entry, Place, Progress, unpack_entry
 from worker.core.trainer import Checkpoint, Ledger, Trainer
 from worker.kafka.cluster import REQUEST_SECONDS, Retry
@@ -54,6 +54,8 @@ class Loaded(NamedTuple):
 
 # Readies a trainer that has just been read, and says whether it can learn from the journal.
 Equip = Callable[[Trainer], bool]
+# Says whether a trainer has replayed enough of the journal, given the seconds that took.
+Enough = Callable[[Trainer, float], bool]
 
 
 def read_committed(consumer: Consumer, journal: str, inputs: list[Place]) -> Committed:
@@ -80,14 +82,14 @@ def entry_of(message: Message) -> Entry:
         ) from error
 
 
-def load(store: Store, equip: Equip, seconds: float = math.inf) -> Loaded | None:
-    """The latest checkpoint, brought up to the journal's end if time allows."""
+def load(store: Store, equip: Equip, enough: Enough = lambda *_: False) -> Loaded | None:
+    """The latest checkpoint, brought up to the journal's end, or far enough."""
     for _ in range(5):
         try:
             stored = store.latest(Shelf.CURRENT)
             if stored is None:
                 return None
-            if loaded := _replay(store, stored, equip, time.monotonic() + seconds):
+            if loaded := _replay(store, stored, equip, enough):
                 return loaded
         except KafkaException as fault:
             if fault.args[0].code() != KafkaError._AUTO_OFFSET_RESET:
@@ -95,7 +97,7 @@ def load(store: Store, equip: Equip, seconds: float = math.inf) -> Loaded | None
     raise Retry("the state is being trimmed faster than it can be read")
 
 
-def _replay(store: Store, stored: Stored, equip: Equip, deadline: float) -> Loaded | None:
+def _replay(store: Store, stored: Stored, equip: Equip, enough: Enough) -> Loaded | None:
     """None if a running trainer has trimmed this checkpoint away meanwhile."""
     trainer = Trainer.from_checkpoint(unpack(stored.data, Checkpoint))
     journal, ledger = store.application.journal, trainer.ledger
@@ -105,7 +107,9 @@ def _replay(store: Store, stored: Stored, equip: Equip, deadline: float) -> Load
         if store.bounds(store.application.state, Shelf.CURRENT)[0] > stored.start:
             return None
         raise SnapshotError(f"records that it needs are gone from {journal}")
-    learns = equip(trainer)
+    learns, started = equip(trainer), time.monotonic()
+    if trainer.cursor < end and enough(trainer, 0):
+        return Loaded(trainer, origin, caught_up=False)
     for message in store.read(journal, 0, trainer.cursor, end):
         entry = entry_of(message)
         if learns:
@@ -115,19 +119,19 @@ def _replay(store: Store, stored: Stored, equip: Equip, deadline: float) -> Load
                 ledger.learned_at = message.timestamp()[1] / 1000
         elif isinstance(entry, Progress):
             trainer.note(entry)
-        if time.monotonic() > deadline:
+        if enough(trainer, time.monotonic() - started):
             return Loaded(trainer, origin, caught_up=False)
     trainer.move_to(end)
     return Loaded(trainer, origin)
 
 
 def restore(
-    store: Store, settings: WorkerSettings, committed: Committed, equip: Equip, trains: bool
+    store: Store, settings: WorkerSettings, committed: Committed, equip: Equip, role: Role
 ) -> Loaded:
     """The application's trainer. It never starts over unless it is new or a model was imported."""
-    application, marks = settings.application, committed.marks
+    application, marks, trains = settings.application, committed.marks, role is not Role.FOLLOWER
     try:
-        loaded = _load_checked(store, committed, equip, trains)
+        loaded = _load_checked(store, committed, equip, role)
     except SnapshotError as error:
         if not store.latest(Shelf.IMPORTS, marks.imports_offset):
             raise UserError(
@@ -152,7 +156,7 @@ def restore(
     trainer = loaded.trainer
     ledger = trainer.ledger
     ledger.reported = max(ledger.reported, marks.reported)
-    if not ledger.events and not trainer.model.learned.any():
+    if trainer.is_new:
         # Nothing has run, so the options of a failed first start must not stick.
         trainer.windower.model = Model.from_options(settings.model_options)
         trainer.model.version = marks.version
@@ -166,16 +170,21 @@ def restore(
     return loaded
 
 
-def _load_checked(store: Store, committed: Committed, equip: Equip, trains: bool) -> Loaded | None:
-    # Without the group's offsets, only the whole journal can say where the inputs stand.
-    seconds = math.inf if committed.journal is None else MAX_REPLAY_SECONDS
-    loaded = load(store, equip, seconds)
+def _load_checked(store: Store, committed: Committed, equip: Equip, role: Role) -> Loaded | None:
+    def enough(trainer: Trainer, seconds: float) -> bool:
+        if committed.journal is None or not trainer.ledger.events:
+            return False  # then only the whole journal can say where the inputs stand
+        # Short of its end, the journal cannot be blocked by a dead worker's open transaction.
+        as_before = role is Role.TRAINER and trainer.model.version >= committed.marks.version
+        return role is Role.FOLLOWER or as_before or seconds > MAX_REPLAY_SECONDS
+
+    loaded = load(store, equip, enough)
     if loaded is None and (committed.inputs or committed.journal is not None):
         raise SnapshotError("it is missing, though the consumer group has committed offsets")
     deadline = time.monotonic() + REQUEST_SECONDS
-    while loaded is None and not trains and time.monotonic() < deadline:
+    while loaded is None and role is Role.FOLLOWER and time.monotonic() < deadline:
         time.sleep(0.05)  # the trainer is about to write a new application's first snapshot
-        loaded = load(store, equip, seconds)
+        loaded = load(store, equip, enough)
     journal = store.application.journal
     if loaded and (committed.journal or 0) > store.bounds(journal)[1]:
         raise SnapshotError(f"records that it needs are gone from {journal}")

@@ -32,6 +32,7 @@ class Service:
     def __init__(self, cluster: Cluster, settings: WorkerSettings, monitor: Monitor) -> None:
         self._cluster, self._settings, self._monitor = cluster, settings, monitor
         self._ends: dict[Place, int] | None = None
+        self.reached_end = False
 
     def run(self, stop: Event) -> None:
         """Work until `stop` is set, or to the end of the input. The topics must exist."""
@@ -43,6 +44,8 @@ class Service:
             except (KafkaException, Retry, Unavailable) as fault:
                 log.warning("%s; resuming from the last commit", describe(fault))
                 self._monitor.aborted()
+                # The client never frees a fatal error, which would keep the whole shift alive.
+                fault.__traceback__ = fault.__context__ = None
                 stop.wait(RETRY_SECONDS)
             except sqlite3.Error as error:
                 raise UserError(
@@ -54,7 +57,7 @@ class Service:
     def _attend(self, stop: Event) -> None:
         cluster, settings = self._cluster, self._settings
         for topic in settings.application.topics:
-            require_topic(cluster, topic)
+            require_topic(cluster, topic, "it was deleted under the worker, so start that again")
         places = input_places(cluster, settings)
         if settings.until_end and self._ends is None:
             firsts, ends = (
@@ -90,3 +93,4 @@ class Service:
                     monitor.lagging(shift.lags())
                 at_end = self._ends is not None and shift.reached(self._ends)
             shift.finish(at_end)
+            self.reached_end = at_end

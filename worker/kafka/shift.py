@@ -33,7 +33,8 @@ log = logging.getLogger("sre")
 BATCH_RECORDS = 2000
 BACKLOG_COMMIT_SECONDS = 0.1  # a worker that has caught up commits at once
 CHUNKS_AHEAD = 8  # how far all workers together may run ahead of the model on a backlog
-HELD_BACK_SECONDS = 0.05  # the longest wait for news
+NEWS_SECONDS = 0.05  # the longest wait for news, when there is nothing else to do
+FRESH_MODEL_SECONDS = 5.0
 
 
 class Shift:
@@ -51,7 +52,7 @@ class Shift:
         self._generation = assignment.generation
         self._prediction_partitions = require_topic(store.cluster, settings.application.predictions)
         handover = take_over(member.consumer, assignment.places, store, settings, cleanup)
-        role, trainer, self._checkpointer, self._writer, starts, ends, skipped = handover
+        role, trainer, self._checkpointer, self._writer, starts, ends, skipped, version = handover
         trainer.windower.timer = monitor.time_learning
         self.engine = Engine(settings, trainer, role)
         times = trainer.ledger.event_time, trainer.ledger.feed.latest
@@ -68,7 +69,15 @@ class Shift:
         self._horizon = 0  # as last published
         self._expiring = self._held_back = False
         self._notices = Notices()
-        self._version = trainer.model.version
+        # The trainer writes a checkpoint as its shift starts, and the one before may be old.
+        deadline = time.monotonic() + FRESH_MODEL_SECONDS
+        while (
+            role is Role.FOLLOWER
+            and self.engine.trainer.model.version < version
+            and time.monotonic() < deadline
+        ):
+            self._hear_news(NEWS_SECONDS)
+        self._version = self.engine.trainer.model.version
         seconds = time.monotonic() - started
         monitor.restored(self.engine, seconds, skipped)
         log.info(
@@ -88,7 +97,7 @@ class Shift:
         """Whether the group has read every partition up to the given offsets."""
         engine = self.engine
         positions = engine.trainer.ledger.positions
-        if engine.role is Role.TRAINER and not engine.holding:
+        if engine.role is Role.TRAINER and not engine.doubt:
             # It goes by the journal alone, so that it has learned all that was read.
             if (
                 self._store.fetched_end(self._settings.application.journal, 0)
@@ -101,10 +110,14 @@ class Shift:
 
     def step(self) -> None:
         """Take what has arrived, or a slice of a backlog, and commit it."""
+        if self._checkpointer.urgent:
+            self._commit()  # followers may be waiting for it
         deadline = time.monotonic() + BACKLOG_COMMIT_SECONDS
         while self._work() and time.monotonic() < deadline:
             pass
         self._commit()
+        if doubt := self.engine.doubt:
+            self._notices.holding_back(doubt, time.monotonic())
         # Decided after a commit, when the join has been told how far each topic was read.
         self._expiring = not self._inputs.stalled and self.engine.expire()
         self.engine.close_stale_chunk(time.monotonic())
@@ -124,7 +137,7 @@ class Shift:
         """Process one batch. Says whether more is waiting that can join the same transaction."""
         engine, inputs, labels = self.engine, self._inputs, self._settings.labels
         started = time.thread_time()
-        self._hear_news()
+        self._hear_news(NEWS_SECONDS if self._held_back else 0)
         horizon = self._horizon if engine.role is Role.FOLLOWER else engine.trainer.horizon
         room = None
         if engine.role is not Role.ALONE and not engine.trainer.rebuilding:
@@ -150,9 +163,9 @@ class Shift:
         paced = room is not None and 2 * len(engine.outbox.keys) >= self._pacer.window and examples
         return inputs.lag >= BATCH_RECORDS and not paced
 
-    def _hear_news(self) -> None:
+    def _hear_news(self, seconds: float) -> None:
         engine, options = self.engine, self._settings.model_options
-        news = self._store.news(HELD_BACK_SECONDS if self._held_back else 0)
+        news = self._store.news(seconds)
         self._horizon = news.horizon or self._horizon
         try:
             for message in news.journal:
@@ -168,6 +181,7 @@ class Shift:
         if news.snapshot and engine.role is not Role.FOLLOWER:
             adopt(engine.trainer, self._checkpointer, news.snapshot, options)
             engine.restart_probation()
+            engine.trainer.ledger.start_from = engine.trainer.ledger.start_from or "earliest"
 
     def _open_shared(self, stored: Stored) -> Trainer:
         trainer = Trainer.from_checkpoint(unpack(stored.data, SharedModel))
@@ -183,11 +197,7 @@ class Shift:
             and bool(trainer.lagging)
             and trainer.horizon != self._horizon
         )
-        if (
-            writer is None
-            or engine.holding
-            or not (engine.has_output or checkpointer.due or pacing)
-        ):
+        if writer is None or engine.doubt or not (engine.has_output or checkpointer.due or pacing):
             return
         outbox = engine.take_outbox()
         if trainer.model.version != self._version and engine.role is not Role.FOLLOWER:

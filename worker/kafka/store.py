@@ -61,18 +61,18 @@ class Assembler:
     """Joins parts again. Whatever does not fit comes out too, and fails its checksum."""
 
     def __init__(self) -> None:
-        self._parts: list[Message] = []
+        self.parts: list[Message] = []
 
     def add(self, message: Message) -> Iterator[Stored]:
         place = re.fullmatch(rb"(\d+)/(\d+)", message.key() or b"")
         if place is None or place[1] == b"1":
             yield from self.rest()
-        self._parts.append(message)
+        self.parts.append(message)
         if place is None or place[1] == place[2]:
             yield from self.rest()
 
     def rest(self) -> Iterator[Stored]:
-        parts, self._parts = self._parts, []
+        parts, self.parts = self.parts, []
         if parts:
             data = b"".join(part.value() or b"" for part in parts)
             first, last = parts[0], parts[-1]
@@ -136,9 +136,13 @@ class Store:
         topic = self.application.state
         first, end = self.bounds(topic, shelf)
         assembler = Assembler()
-        for message in self.read(topic, shelf, max(first, start), end):
-            if message.key() != HORIZON_KEY:
-                yield from assembler.add(message)
+        start = max(first, start)
+        while start < end:
+            for message in self.read(topic, shelf, start, end):
+                if message.key() != HORIZON_KEY:
+                    yield from assembler.add(message)
+            # The end may have been taken between two parts of a snapshot.
+            start, end = end, self.bounds(topic, shelf)[1] if assembler.parts else end
         yield from assembler.rest()
 
     def latest(self, shelf: Shelf, start: int = 0) -> Stored | None:

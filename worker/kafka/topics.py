@@ -56,13 +56,11 @@ def plan_logs(application: Application) -> list[TopicPlan]:
     ]
 
 
-def require_topic(cluster: Cluster, topic: str) -> int:
+def require_topic(cluster: Cluster, topic: str, fix: str = "check --topic, or create it") -> int:
     """The number of partitions of a topic that must exist."""
     if partitions := cluster.partition_count(topic):
         return partitions
-    raise UserError(
-        f"topic {topic} does not exist on {cluster.bootstrap_servers}; check --topic, or create it"
-    )
+    raise UserError(f"topic {topic} does not exist on {cluster.bootstrap_servers}; {fix}")
 
 
 def ensure_topics(cluster: Cluster, plans: list[TopicPlan]) -> None:

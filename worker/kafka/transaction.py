@@ -78,9 +78,11 @@ class Writer:
         restarted (confluentinc/librdkafka#5456), so it runs on a thread that can be left behind."""
         outcome: SimpleQueue[Exception | None] = SimpleQueue()
 
+        producer = self._producer
+
         def send() -> None:
             try:
-                self._producer.send_offsets_to_transaction(offsets, generation, REQUEST_SECONDS)
+                producer.send_offsets_to_transaction(offsets, generation, REQUEST_SECONDS)
                 outcome.put(None)
             except Exception as error:
                 outcome.put(error)
@@ -99,11 +101,10 @@ class Writer:
 
     def close(self) -> None:
         if self._open:
-            self._open = False
             with suppress(KafkaException):  # failing that, it is fenced or it times out
                 self._producer.abort_transaction(1)
             self._producer.purge(blocking=False)
-            self._producer.poll(0)
+        del self._producer  # its threads end only when nothing refers to it
 
     def _send_when_room(self, *record: Any, **options: Any) -> None:
         try:
