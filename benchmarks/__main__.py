@@ -3,7 +3,7 @@
 import click
 from rich.console import Console
 
-from benchmarks import endurance, inputs, late, latency, learner, scale, worker
+from benchmarks import agreement, endurance, inputs, late, latency, learner, scale, worker
 from benchmarks.harness import BenchmarkError, figure_table, measure, table
 from tests.broker import BrokerError
 
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "scale-cost": scale.comparisons,
 }
 MEASUREMENTS = {
+    "agreement": agreement.figures,
     "files": inputs.files,
     "latency": latency.figures,
     "endurance": endurance.figures,

@@ -50,11 +50,15 @@ def _test_then_train(X: Floats, y: Ints) -> None:
 
 
 def moa(X: Floats, y: Ints) -> float:
+    seconds, _accuracy = run_moa(X, y, "meta.OzaBag -s 10").splitlines()[-1].split()
+    return len(y) / float(seconds)
+
+
+def run_moa(X: Floats, y: Ints, *arguments: object) -> str:
+    """What TimeMoa prints, given these rows and the rest of its arguments."""
     jar = peer_file("lib/*/site-packages/capymoa/jar/moa.jar")
     with tempfile.TemporaryDirectory() as folder:
         rows = Path(folder, "rows")
         np.column_stack([X, y]).astype(">f8").tofile(rows)
         java = ("java", "-Xmx3g", "-cp", jar)
-        output = run(*java, PEER_SOURCES / "TimeMoa.java", rows, X.shape[1], "meta.OzaBag -s 10")
-    seconds, _accuracy = output.splitlines()[-1].split()
-    return len(y) / float(seconds)
+        return run(*java, PEER_SOURCES / "TimeMoa.java", rows, X.shape[1], *arguments)

@@ -19,12 +19,17 @@ import moa.options.ClassOption;
  * Runs a MOA learner test-then-train, and prints its thread's CPU seconds and its accuracy.
  *
  * <p>Arguments: a file of big-endian doubles in which each row ends with its label, the number of
- * features, and the learner's MOA command line.
+ * features, and the learner's MOA command line. With a fourth, a file, it times nothing, and writes
+ * each row's probability of class 1 there.
  */
 public class TimeMoa {
     public static void main(String[] arguments) throws Exception {
         InstancesHeader header = header(Integer.parseInt(arguments[1]));
         List<Instance> rows = load(Path.of(arguments[0]), header);
+        if (arguments.length > 3) {
+            Files.write(Path.of(arguments[3]), scores(learner(arguments[2], header), rows));
+            return;
+        }
         // An untimed learner goes first, so that the JIT has compiled every path.
         testThenTrain(learner(arguments[2], header), rows.subList(0, rows.size() / 3));
 
@@ -44,6 +49,16 @@ public class TimeMoa {
             learner.trainOnInstance(row);
         }
         return correct / rows.size();
+    }
+
+    static byte[] scores(Classifier learner, List<Instance> rows) {
+        ByteBuffer scores = ByteBuffer.allocate(Double.BYTES * rows.size());
+        for (Instance row : rows) {
+            double[] votes = learner.getVotesForInstance(row);
+            scores.putDouble(votes.length > 1 && votes[1] > 0 ? votes[1] / Utils.sum(votes) : 0);
+            learner.trainOnInstance(row);
+        }
+        return scores.array();
     }
 
     static Classifier learner(String commandLine, InstancesHeader header) throws Exception {
