@@ -18,6 +18,17 @@ METRICS = (
     "recall_minority",
     "recall_majority",
 )
+PAPER_METRICS = ("accuracy", "f1", "g_mean", "recall_minority", "auc", "recall_majority")
+TITLES = {
+    "g_mean": "G-mean",
+    "f1": "F1",
+    "auc": "AUC",
+    "average_precision": "Average precision",
+    "precision": "Precision",
+    "recall_minority": "Recall, minority",
+    "recall_majority": "Recall, majority",
+    "accuracy": "Accuracy",
+}
 # Past this many distinct scores a pool rounds them, which bounds its memory.
 MAX_DISTINCT_SCORES = 1 << 16
 
@@ -100,7 +111,7 @@ class Tally(Struct, frozen=True):
         scores, counts = self.positive_scores.values, self.positive_scores.counts
         beaten = self.negative_scores.below(scores)
         beaten_or_tied = self.negative_scores.below(scores, inclusive=True)
-        wins = int((counts * (beaten + beaten_or_tied)).sum())
+        wins = (counts * (beaten + beaten_or_tied)).sum().item()
         caught = positives - self.positive_scores.below(scores)
         precisions = caught / (caught + negatives - beaten)
         average_precision = float((counts * precisions).sum() / positives)
@@ -121,8 +132,9 @@ def pool(tallies: Sequence[Tally]) -> Tally:
     pooled = []
     for side, side_bits in zip(sides, bits, strict=True):
         values, places = np.unique(side_bits >> cleared << cleared, return_inverse=True)
-        counts = np.bincount(places, np.concatenate([part.counts for part in side]))
-        pooled.append(Scores(values.view(np.float64), counts.astype(np.int64)))
+        counts = np.concatenate([part.counts for part in side])  # fractions, once they have faded
+        totals = np.bincount(places, counts).astype(counts.dtype)
+        pooled.append(Scores(values.view(np.float64), totals))
     return Tally(np.sum([tally.confusion for tally in tallies], axis=0), *pooled)
 
 

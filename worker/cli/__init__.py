@@ -6,7 +6,7 @@ import sys
 import click
 
 from sre.errors import UserError
-from worker.cli import check, demo, evaluate, model, produce, worker
+from worker.cli import check, demo, evaluate, model, produce, reproduce, worker
 from worker.cli.console import report_failure
 
 
@@ -26,6 +26,7 @@ for command in (
     evaluate.evaluate,
     model.model,
     produce.produce,
+    reproduce.reproduce,
     worker.worker,
 ):
     cli.add_command(command)

@@ -14,8 +14,9 @@ from sre.settings import PRESETS, LearnerSettings
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
 
-EVERYDAY, RECORDS, LATE, LEARNER, KAFKA, ADVANCED = SECTIONS = (
+EVERYDAY, COMPARING, RECORDS, LATE, LEARNER, KAFKA, ADVANCED = SECTIONS = (
     "Options",
+    "Comparing learners",
     "Records",
     "Late labels",
     "Learner",
@@ -43,6 +44,18 @@ class Command(click.Command):
             if rows := list(filter(None, (param.get_help_record(ctx) for param in own))):
                 with formatter.section(section):
                     formatter.write_dl(rows)
+
+
+class OutputFile(click.Path):
+    """A file to write. A missing folder is reported now, and not after the work is done."""
+
+    def __init__(self) -> None:
+        super().__init__(dir_okay=False, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not Path(value).resolve().parent.is_dir():
+            self.fail(f"there is no folder {Path(value).parent}.", param, ctx)
+        return super().convert(value, param, ctx)
 
 
 def option(*names: str, **settings: Any) -> Callable[[Function], Function]:

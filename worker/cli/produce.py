@@ -15,7 +15,7 @@ from worker.cli.connection import cluster_options, connected
 from worker.cli.console import start_logging, with_progress
 from worker.cli.delays import chosen_reporting, holds_labels_back, reporting_options
 from worker.cli.late import Duration, labels_topic
-from worker.cli.options import KAFKA, LATE, Command, option
+from worker.cli.options import KAFKA, LATE, Command, OutputFile, option
 from worker.cli.sources import (
     SOURCE_HELP,
     chosen_source,
@@ -32,7 +32,8 @@ log = logging.getLogger("sre")
 
 @click.command(cls=Command, help=f"Replay a file or a stream onto a topic.\n{SOURCE_HELP}")
 @click.argument("source")
-@option("-t", "--topic", required=True, metavar="TOPIC", help="The topic to write to.")
+@option("-t", "--topic", metavar="TOPIC", help="The topic to write to.")
+@option("--out", type=OutputFile(), help="Write a .csv or .jsonl file instead, for other tools.")
 @cluster_options
 @format_options
 @source_options
@@ -61,6 +62,11 @@ def produce(source: str, topic: str, **values: Any) -> None:
     from producers.replay import paced, replay
 
     start_logging()
+    if values["out"]:
+        _export(source, values)
+        return
+    if not topic:
+        raise click.UsageError("Missing option '--topic', or '--out' for a file.")
     labels = values["labels_topic"]
     if not labels and (holds_labels_back(values) or values["event_interval"]):
         raise click.UsageError("Late labels and simulated times need --labels-topic.")
@@ -92,6 +98,16 @@ def produce(source: str, topic: str, **values: Any) -> None:
         else:
             sent = replay(cluster.producer(), topic, event_format(values, topic), batches)
     log.info("sent %s events to %s", f"{sent:,}", topic)
+
+
+def _export(source: str, values: dict[str, Any]) -> None:
+    from producers.export import export
+
+    if holds_labels_back(values):
+        raise click.UsageError("--out writes each label beside its row; it cannot delay them.")
+    opened = chosen_source(source, values)
+    rows = export(with_progress(opened.events(opened.fields), source, opened.rows), values["out"])
+    log.info("wrote %s rows to %s", f"{rows:,}", values["out"])
 
 
 def _prepare_topic(

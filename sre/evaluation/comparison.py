@@ -1,0 +1,121 @@
+"""Several learners on the same rows, over several runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from statistics import stdev
+from typing import Any
+
+import numpy as np
+
+from sre.baselines import VFDT
+from sre.baselines.learner import OnlineLearner
+from sre.ensemble import compile_kernels
+from sre.errors import UserError
+from sre.evaluation.entrants import Entrant
+from sre.evaluation.summary import known_mean, rows_to_recover
+from sre.evaluation.trials import Plan, Protocol, Result, evaluate_together
+from sre.fields import Fields
+from sre.metrics import METRICS
+from sre.settings import LearnerSettings
+from sre.table import Table
+
+
+def compare(
+    learners: Sequence[Any],
+    X: Any,
+    y: Any,
+    *,
+    protocol: Protocol = "prequential",
+    runs: int = 1,
+    window: int | None = None,
+    fading: float | None = None,
+    drifts: Sequence[int] = (),
+    tune_threshold: bool = False,
+    **settings: Any,
+) -> list[Result]:
+    """Backtest learners on rows in order, and return a result for each, as `sre evaluate` does.
+
+    A learner is text as `--learner` takes it, or an object with `learn_one` or `partial_fit`.
+    X is an array, a data frame or a list of dicts. `settings` are those of `LearnerSettings`.
+
+    >>> X = np.random.default_rng(0).random((3000, 2))
+    >>> for result in compare(["oob", "majority"], X, X[:, 0] > 0.9):
+    ...     print(result["learner"], round(result["auc"], 1))
+    oob 1.0
+    majority 0.5
+    """
+    if runs < 1 or isinstance(learners, str):
+        raise UserError("give a list of learners, and 1 run or more")
+    plan, first = Plan(protocol, None, window, fading), LearnerSettings(**settings)
+    fields, tables = _tabulate(X, y)
+    seeded = (replace(first, seed=first.seed + number) for number in range(runs))
+    fielded = ([Entrant(each, s, fields, tune_threshold) for each in learners] for s in seeded)
+    return over_runs([run(entrants, tables, plan) for entrants in fielded], drifts)
+
+
+def run(entrants: Sequence[Entrant], tables: Iterable[Table], plan: Plan) -> list[Result]:
+    compile_kernels()  # Or the first learner would be charged for it.
+    if any(isinstance(entrant.learner, OnlineLearner) for entrant in entrants):
+        row = np.zeros((1, 1)), np.zeros(1, np.int64), np.zeros(1, np.bool_)
+        VFDT(LearnerSettings()).test_then_train(*row)
+    results = evaluate_together(entrants, tables, plan)
+    return [
+        {"learner": entrant.name, "preset": entrant.settings.preset} | result
+        for entrant, result in zip(entrants, results, strict=True)
+    ]
+
+
+def over_runs(runs: Sequence[Sequence[Result]], drifts: Sequence[int]) -> list[Result]:
+    """Each learner's mean result, with its spread, and its recovery from the drifts."""
+    means, drifts = [], sorted(set(drifts))
+    for results in zip(*runs, strict=True):
+        mean = average(results) | {"runs": len(results)}
+        if len(results) > 1:
+            mean["sd"] = {name: spread(result[name] for result in results) for name in METRICS}
+        if drifts:
+            mean["recovery"] = {"drifts": drifts} | {
+                name: rows_to_recover(mean["curves"]["chunk"][name], mean["chunk_size"], drifts)
+                for name in ("g_mean", "accuracy")
+            }
+        means.append(mean)
+    return means
+
+
+def average(values: Sequence[Any]) -> Any:
+    """The mean of numbers, or of each part of alike dicts and lists. None is left out."""
+    first = values[0]
+    if all(value == first for value in values):
+        return first
+    if isinstance(first, dict):
+        return {key: average([value[key] for value in values]) for key in first}
+    if isinstance(first, list):
+        return list(map(average, zip(*values, strict=False)))
+    return known_mean(values)
+
+
+def spread(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return stdev(known) if len(known) > 1 else None
+
+
+def _tabulate(X: Any, y: Any) -> tuple[Fields, list[Table]]:
+    from sre import inputs  # It imports scikit-learn, which the command line can do without.
+
+    y = inputs.checked_labels(y)
+    order = inputs.in_model_order(y, None)
+    labels = (y[:, None] == np.array(order)).argmax(axis=1)
+    fields = Fields(classes=tuple(map(str, order)) if len(order) > 2 else ())
+    if inputs.are_records(X):
+        tables = inputs.tables_from_records(X, fields)
+    else:
+        X = X if hasattr(X, "columns") else inputs.checked_array(X)
+        names = inputs.frame_names(X) or inputs.positional_names(X.shape[1])
+        fields = replace(fields, nominal=inputs.categorical_names(X, names))
+        tables = [inputs.table_from_columns(X, names, fields)]
+    *cuts, rows = np.cumsum(list(map(len, tables)))
+    if rows != len(y):
+        raise UserError(f"X has {rows} rows and y has {len(y)}; they must match")
+    parts = zip(tables, np.split(labels, cuts), strict=True)
+    whole = (Table(table.columns, table.values, part) for table, part in parts)
+    # In pieces, so that models are sized as they grow.
+    return fields, [t[at : at + 4000] for t in whole for at in range(0, len(t), 4000)]

@@ -1,0 +1,1 @@
+"""The paper's three experiments, and the report on them."""
