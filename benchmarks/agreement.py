@@ -10,8 +10,9 @@ from benchmarks.harness import Figure
 from benchmarks.learner import run_moa
 from producers.streams import STREAMS
 from sre.arrays import Floats, Ints
-from sre.baselines import VFDT, OnlineBagging
+from sre.baselines.bagging import OnlineBagging
 from sre.baselines.learner import OnlineLearner
+from sre.baselines.vfdt import VFDT
 from sre.metrics import Tally
 from sre.settings import LearnerSettings
 

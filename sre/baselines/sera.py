@@ -22,4 +22,4 @@ class SERA(BlockEnsemble):
     def _nearest_first(self, stored: Floats, current: Floats) -> Floats:
         """By Mahalanobis distance from the current examples' mean, under their covariance."""
         points = whiten(current, stored, self.columns.width)[len(current) :]
-        return stored[np.square(points).sum(axis=1).argsort(kind="stable")]
+        return stored.take(np.square(points).sum(axis=1).argsort(kind="stable"), axis=0)

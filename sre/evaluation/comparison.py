@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sre.baselines import VFDT
 from sre.baselines.learner import OnlineLearner
+from sre.baselines.vfdt import VFDT
 from sre.ensemble import compile_kernels
 from sre.errors import UserError
 from sre.evaluation.entrants import Entrant

@@ -43,7 +43,7 @@ def plot(results: Sequence[Result], title: str, drifts: Sequence[int], format: s
             _draw(axes, metric, results, drifts)
         for axes in panels[-1]:
             axes.set_xlabel("Rows")
-        names = [textwrap.fill(result["learner"], 45) for result in results] + ["drift"]
+        names = [textwrap.fill(result["learner"], 60) for result in results] + ["drift"]
         lines = axes.lines[: len(names)]
         columns = max(2, min(9, 100 // (max(map(len, names)) + 4)))
         where: Any = "outside lower center"

@@ -115,7 +115,8 @@ def evaluate(source: str, **values: Any) -> None:
     _check(source, values)
     if values["plot"]:
         from sre.evaluation.plots import plot
-    sys.path.append(os.getcwd())  # for the user's own classes
+    if any(":" in learner for learner in values["learner"]):
+        sys.path.append(os.getcwd())  # for the user's own classes
     drifts = values["drifts"]
     if not drifts and source in STREAMS:
         drifts = STREAMS[source].drifts(values["rows"])

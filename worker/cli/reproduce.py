@@ -1,6 +1,7 @@
 """`sre reproduce`."""
 
 import logging
+import sys
 from pathlib import Path
 
 import click
@@ -52,7 +53,7 @@ def reproduce(
     log.info("%d of %d backtests are already in %s", total - len(waiting), total, out)
     finished = ([each] for each in study.run(waiting, jobs))
     for done, _ in enumerate(with_progress(finished, "backtests", len(waiting)), 1):
-        if not click.get_text_stream("stderr").isatty() and (done % 10 == 0):
+        if not sys.stderr.isatty() and done % 10 == 0:
             log.info("finished %d of %d", done, len(waiting))
     report = write_report(study)
     ranks = mean_ranks(study)
