@@ -98,8 +98,7 @@ class Join:
         changes = self._changes(labels, slots, event_times)
 
         strays, changes = changes[~held[changes]], changes[held[changes]]
-        columns = labels.keys, labels.classes, labels.times, labels.cutoffs
-        self.store.put_strays(np.stack(columns, axis=1)[strays], offset)
+        self.store.put_strays(labels, strays, offset)
 
         classes, learned = labels.classes[changes], slots.learned[changes]
         ready = ~learned & (classes != WITHDRAWN) & labels.learn_at_once

@@ -9,11 +9,17 @@ import msgspec
 import numpy as np
 
 from sre.arrays import Flags, Ints
+from sre.late.entries import Labels
 from sre.late.pages import DUPLICATE, KEY, ROW_BITS, TIME, VERSION, Layout, Rows
 from sre.table import UNLABELLED
 
 CACHE_KILOBYTES = 300_000  # the ids of ten million events
 NOWHERE = 0  # the place of an event that is not stored
+
+# A state is _BIAS + 2 * label + learned. SQLite stores 0 and 1 in fewer bytes than other small
+# numbers, and a row that keeps its size is updated in place.
+_BIAS = 8
+_FRESH = _BIAS + 2 * UNLABELLED
 
 # `since` is a journal offset from which a replay rebuilds the row.
 _SCHEMA = f"""
@@ -25,8 +31,8 @@ PRAGMA journal_size_limit = {CACHE_KILOBYTES * 1000};
 PRAGMA cache_size = -{CACHE_KILOBYTES};
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS ids (
-    key INTEGER PRIMARY KEY, place INT, label INT DEFAULT {UNLABELLED}, learned INT DEFAULT 0,
-    since INT, time INT, cutoff INT);
+    key INTEGER PRIMARY KEY, place INT, state INT DEFAULT {_FRESH}, since INT, time INT,
+    cutoff INT);
 CREATE INDEX IF NOT EXISTS strays_by_time ON ids (time) WHERE place IS NULL;
 CREATE INDEX IF NOT EXISTS strays_by_since ON ids (since) WHERE place IS NULL;
 CREATE TABLE IF NOT EXISTS pages (
@@ -125,29 +131,28 @@ class WaitingStore:
         )
 
     def slots(self, keys: Ints) -> Slots:
-        places, labels, learned = self._look_up(keys, place=NOWHERE, label=UNLABELLED, learned=0)
-        return Slots(places, labels, learned != 0)
+        return self._slots(keys, unknown=_FRESH)
 
     def origins(self, keys: Ints) -> list[Ints]:
         """Each id's `since`, and its cutoff if it is a stray."""
         return self._look_up(keys, since=0, cutoff=0)
 
-    def put_strays(self, strays: Ints, since: int) -> None:
-        """Each row holds a key, a label, its time and its cutoff."""
-        query = f"REPLACE INTO ids (key, label, time, cutoff, since) VALUES (?, ?, ?, ?, {since:d})"
-        self._db.executemany(query, strays.tolist())
+    def put_strays(self, strays: Labels, rows: Ints, since: int) -> None:
+        columns = strays.keys, _BIAS + 2 * strays.classes, strays.times, strays.cutoffs
+        query = f"REPLACE INTO ids (key, state, time, cutoff, since) VALUES (?, ?, ?, ?, {since:d})"
+        self._db.executemany(query, np.stack(columns, axis=1)[rows].tolist())
 
     def replace_strays(self, keys: Ints, places: Ints) -> None:
         self._db.executemany(
-            f"UPDATE ids SET place = ?, label = {UNLABELLED} WHERE key = ?",
+            f"UPDATE ids SET place = ?, state = {_FRESH} WHERE key = ?",
             zip(places.tolist(), keys.tolist(), strict=True),
         )
 
     def relabel(self, keys: Ints, labels: Ints, learned: Flags) -> None:
-        query = f"UPDATE ids SET label = ?, learned = ? WHERE key IN {_EACH}"
-        states = 2 * labels + learned
+        query = f"UPDATE ids SET state = ? WHERE key IN {_EACH}"
+        states = _BIAS + 2 * labels + learned
         for state in set(states.tolist()):
-            self._db.execute(query, [*divmod(state, 2), _json(np.sort(keys[states == state]))])
+            self._db.execute(query, [state, _json(np.sort(keys[states == state]))])
 
     def rows(self, places: Ints) -> Rows:
         ids, pages = np.unique(places >> ROW_BITS, return_inverse=True)
@@ -178,16 +183,20 @@ class WaitingStore:
         keys = rows.column(KEY)
         # With every label reported, the first statement leaves nothing to look up.
         delete, listed = f"DELETE FROM ids WHERE key IN {_EACH}", [_json(np.sort(keys))]
-        if likely_learned and self._db.execute(f"{delete} AND learned", listed).rowcount == len(
+        if likely_learned and self._db.execute(f"{delete} AND state & 1", listed).rowcount == len(
             keys
         ):
             return rows.pick(keys[:0]), keys[:0]
-        labels, learned = self._look_up(keys, label=UNLABELLED, learned=1)
+        _, labels, learned = self._slots(keys, unknown=_FRESH + 1)
         self._db.execute(delete, listed)
-        return rows.pick(learned == 0), labels[learned == 0]
+        return rows.pick(~learned), labels[~learned]
 
     def drop_strays_before(self, time: int) -> int:
         return self._db.execute("DELETE FROM ids WHERE place IS NULL AND time < ?", [time]).rowcount
+
+    def _slots(self, keys: Ints, unknown: int) -> Slots:
+        places, states = self._look_up(keys, place=NOWHERE, state=unknown)
+        return Slots(places, (states - _BIAS) // 2, states % 2 == 1)
 
     def _look_up(self, keys: Ints, **defaults: int) -> list[Ints]:
         """The named columns for each key. They come as JSON, since a tuple for each row is slow."""

@@ -97,7 +97,11 @@ class Inputs:
         if signals:
             messages = list(filterfalse(Message.error, messages))
         runs = [messages] if messages else []
-        if len(self._lanes) > 1:
+        # Most batches are from one partition, which is cheaper to see than to group by.
+        if len(self._lanes) > 1 and (
+            len(set(map(Message.partition, messages))) > 1
+            or len(set(map(Message.topic, messages))) > 1
+        ):
             places = zip(
                 map(Message.topic, messages), map(Message.partition, messages), strict=True
             )
