@@ -17,6 +17,7 @@ from sre.fields import Fields
 from tests.app import App, backtest_scores
 from tests.broker import Broker
 from tests.processes import wait_until
+from worker.kafka.cluster import Cluster
 
 # Only so that dozens of takeovers fit into minutes. The guarantees do not depend on them.
 QUICK_BROKER = {
@@ -76,9 +77,20 @@ class FaultRun:
         else:
             for worker in started:
                 worker.wait_for("reading")
-            time.sleep(self.random.uniform(0, WORKING_SECONDS))
+            if self.random.random() < 0.5:
+                time.sleep(self.random.uniform(0, WORKING_SECONDS))
+            else:
+                self.reach_a_transaction()
         for worker in self.workers:
             assert worker.wait(0) is None, worker.log
+
+    def reach_a_transaction(self):
+        """Transactions are brief, and chance alone would seldom strike inside one."""
+        cluster, deadline = Cluster(self.app.broker.address), time.monotonic() + 1
+        topic, partitions = f"{self.app.name}.predictions", range(self.partitions)
+        before = cluster.end_offsets(topic, partitions)
+        while cluster.end_offsets(topic, partitions) == before and time.monotonic() < deadline:
+            time.sleep(0.001)
 
     def kill(self):
         self.reach_a_random_moment(may_be_starting=True)

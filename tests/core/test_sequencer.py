@@ -63,6 +63,13 @@ def test_wrong_stamps_move_no_clock():
     assert times == [15, 16, 9000, 17]
 
 
+def test_a_stray_old_stamp_does_not_age_the_first_records_after_a_restart():
+    for stamps in [500, 1, 502], [1, 501, 502]:
+        lane = Lane(0, 0, False, known_time=499)
+        fill(lane, stamps, caught_up=True)
+        assert min(drain([lane]))[0] >= 499
+
+
 def test_only_a_backlog_that_shrinks_is_held_to_the_model():
     pacer, lag = Pacer(window=100), 10 * BACKLOG_RECORDS
     assert pacer.room(horizon=0, lag=lag, now=0) == 100

@@ -7,6 +7,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from tests.app import App, stream_events
 from tests.processes import sre, wait_until
@@ -172,3 +174,16 @@ def test_produce_sends_labels_apart_under_simulated_times(broker, topic):
 
     broker.create_topic(stock := f"{topic}-stock", 1)
     assert "retention.ms=-1" in sre(*produce, "--labels-topic", stock, status=1).stderr
+
+
+def test_labels_deleted_unread_are_not_taken_for_negatives(broker, topic):
+    app = LateApp(broker, topic, label_partitions=1)
+    options = *app.where_labels, "--on-timeout", "negative"
+    app.send([{"id": row, "x": row} for row in range(5)])
+    app.send([{"id": 1, "label": 1}], app.labels)
+    app.run(*options)
+    app.send([{"id": 2, "label": 1}, {"id": 3, "label": 1}], app.labels)
+    admin = AdminClient(app.client)
+    (deletion,) = admin.delete_records([TopicPartition(app.labels, 0, 3)]).values()
+    deletion.result()
+    assert "2 labels" in app.run(*options, status=1)

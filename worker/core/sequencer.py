@@ -56,12 +56,14 @@ class Lane:
     def head(self, count: int, now: int) -> Ints:
         """The times of the next records, which never go back.
 
-        A stamp counts only as far as the next one bears it out, so that a stray one moves no clock.
+        A stamp counts only as far as a neighbour bears it out, so that a stray one moves no clock.
         """
         stamps = self._stamps[: count + 1]
         if self.caught_up and 0 < len(stamps) <= count:
             stamps = np.append(stamps, stamps[-1])
         times = np.minimum(stamps[:-1], stamps[1:])
+        if len(times):
+            times[0] = sorted((self._last_time, stamps[0], stamps[1]))[1]
         times[times > now + CLOCK_SKEW] = 0
         if len(times) and times[0] <= 0:
             first_known = next(iter(times[times > 0]), None)

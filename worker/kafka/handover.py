@@ -101,7 +101,7 @@ def take_over(
         and max(ledger.positions.get(place, 0), firsts[place]) < ends[place]
     }
     own_firsts = {place: firsts[place] for place in owned}
-    starts, skipped = readable_positions(ledger.positions, own_firsts, ends, application.name)
+    starts, skipped = readable_positions(ledger.positions, own_firsts, ends, settings)
     return Handover(
         role, trainer, checkpointer, writer, starts, ends, skipped, committed.marks.version
     )

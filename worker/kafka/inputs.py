@@ -16,7 +16,7 @@ from worker.kafka.member import Member
 from worker.kafka.store import is_end, offset_of
 
 BATCH_MESSAGES = 2000
-BATCH_WAIT_SECONDS = 0.005
+BATCH_WAIT_SECONDS = 0.01
 IDLE_WAIT_SECONDS = 0.025
 BUFFER_BYTES = 24 << 20  # past its share of this, a partition is paused
 MIN_LANE_BYTES = 512 << 10

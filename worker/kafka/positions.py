@@ -59,9 +59,10 @@ def choose_first_positions(
 
 
 def readable_positions(
-    wanted: Offsets, firsts: Offsets, ends: Offsets, group: str
+    wanted: Offsets, firsts: Offsets, ends: Offsets, settings: WorkerSettings
 ) -> tuple[Offsets, int]:
     """The wanted offsets, moved past what retention has deleted, and how many that skips."""
+    group, labels = settings.application.name, settings.labels
     positions, skipped = {}, 0
     for place, first in firsts.items():
         position, where = wanted.get(place, first), f"partition {place[1]} of {place[0]}"
@@ -69,6 +70,12 @@ def readable_positions(
             raise UserError(
                 f"{where} ends before offset {position}, where this application stopped; if the "
                 f"topic was recreated, reset group {group}'s offsets with kafka-consumer-groups"
+            )
+        if position < first and labels and labels.as_negatives and place[0] == labels.topic:
+            raise UserError(
+                f"{first - position} labels in {where} were deleted before they were read, and "
+                "their events would be learned as negatives; to accept that, reset group "
+                f"{group}'s offsets for that topic to the earliest with kafka-consumer-groups"
             )
         if position < first:
             skipped += first - position
