@@ -3,7 +3,19 @@
 import click
 from rich.console import Console
 
-from benchmarks import agreement, endurance, inputs, late, latency, learner, scale, worker
+from benchmarks import (
+    ablation,
+    agreement,
+    endurance,
+    inputs,
+    late,
+    latency,
+    learner,
+    public,
+    quality,
+    scale,
+    worker,
+)
 from benchmarks.harness import BenchmarkError, figure_table, measure, table
 from tests.broker import BrokerError
 
@@ -17,6 +29,11 @@ BENCHMARKS = {
 }
 MEASUREMENTS = {
     "agreement": agreement.figures,
+    "default-streams": quality.streams,
+    "default-shapes": quality.shapes,
+    "default-promises": quality.promises,
+    "default-files": public.figures,
+    "default-ablation": ablation.figures,
     "files": inputs.files,
     "latency": latency.figures,
     "endurance": endurance.figures,

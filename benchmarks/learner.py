@@ -1,4 +1,4 @@
-"""The paper preset beside MOA's bagging of ten Hoeffding trees, test-then-train on the same rows.
+"""Each preset beside MOA's ensembles of ten Hoeffding trees, test-then-train on the same rows.
 
 MOA is charged for its learning thread alone, not for its garbage collector or compiler.
 """
@@ -19,6 +19,7 @@ from sre.arrays import Floats, Ints
 
 BATCH_ROWS = 1000
 WARM_UP_ROWS = 30_000
+FOREST_ROWS = 60_000  # It is slow, and only gets slower as its trees grow.
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -26,22 +27,24 @@ def comparisons() -> Iterator[Comparison]:
         blocks = list(STREAMS[name].blocks())
         X = np.concatenate([block.X for block in blocks])
         y = np.concatenate([block.y for block in blocks])
-        yield Comparison(
-            name,
-            {"SRE, paper preset": partial(ours, X, y), "MOA OzaBag, ten trees": partial(moa, X, y)},
-        )
+        bagging = {"MOA OzaBag, ten trees": partial(moa, X, y, "meta.OzaBag -s 10")}
+        yield Comparison(name, {"SRE, paper preset": partial(ours, X, y, "paper")} | bagging)
+        first = X[:FOREST_ROWS], y[:FOREST_ROWS]
+        forest = {"MOA ARF, ten trees": partial(moa, *first, "meta.AdaptiveRandomForest -s 10")}
+        default = {"SRE, default preset": partial(ours, X, y, "default")}
+        yield Comparison(name, default | bagging | forest)
 
 
-def ours(X: Floats, y: Ints) -> float:
+def ours(X: Floats, y: Ints, preset: str) -> float:
     with threadpool_limits(1):
-        _test_then_train(X[:WARM_UP_ROWS], y[:WARM_UP_ROWS])
+        _test_then_train(X[:WARM_UP_ROWS], y[:WARM_UP_ROWS], preset)
         start = time.process_time()
-        _test_then_train(X, y)
+        _test_then_train(X, y, preset)
         return len(y) / (time.process_time() - start)
 
 
-def _test_then_train(X: Floats, y: Ints) -> None:
-    model = sre.SREClassifier(preset="paper", random_state=0)
+def _test_then_train(X: Floats, y: Ints, preset: str) -> None:
+    model = sre.SREClassifier(preset=preset, random_state=0)
     for start in range(0, len(y), BATCH_ROWS):
         batch = slice(start, start + BATCH_ROWS)
         if start:
@@ -49,8 +52,8 @@ def _test_then_train(X: Floats, y: Ints) -> None:
         model.partial_fit(X[batch], y[batch])
 
 
-def moa(X: Floats, y: Ints) -> float:
-    seconds, _accuracy = run_moa(X, y, "meta.OzaBag -s 10").splitlines()[-1].split()
+def moa(X: Floats, y: Ints, learner: str) -> float:
+    seconds, _accuracy = run_moa(X, y, learner).splitlines()[-1].split()
     return len(y) / float(seconds)
 
 

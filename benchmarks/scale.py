@@ -40,7 +40,9 @@ def figures() -> Iterator[Figure]:
                     app = App(broker, f"{stream}-{workers}-{mode}", PARTITIONS)
                     score(app, stream, workers)
                     change = g_mean(labels, published(app, len(labels))) - reference
-                    yield Figure(f"  {workers} on {PARTITIONS} partitions, {mode}", change, "points")
+                    yield Figure(
+                        f"  {workers} on {PARTITIONS} partitions, {mode}", change, "points"
+                    )
 
 
 def comparisons() -> Iterator[Comparison]:

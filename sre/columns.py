@@ -66,7 +66,8 @@ class Columns:
 
     def _lay_out(self, nominal: Flags) -> None:
         widths = np.where(nominal, self._categories.outputs, 1)
-        self.width = int(widths.sum())
+        self.count, self.width = len(nominal), int(widths.sum())
+        self.owners = np.repeat(np.arange(self.count), widths)  # Of each encoded column.
         self._nominal, self._starts = nominal, np.cumsum(widths) - widths
         self._sources, self._numeric = np.flatnonzero(nominal), np.flatnonzero(~nominal)
         self._targets = self._starts[self._sources]

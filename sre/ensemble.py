@@ -26,6 +26,8 @@ class Ensemble:
     array([0, 1])
     """
 
+    drifts = 0  # It adapts all the time, and detects none.
+
     def __init__(self, settings: LearnerSettings, classes: int = 2) -> None:
         self.settings, self.classes = settings, classes
         self.reused = 0  # Stored examples that the last block was resampled with.

@@ -56,6 +56,8 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         preset: str = LearnerSettings.preset,
         random_state: Any = LearnerSettings.seed,
         *,
+        objective: str | float = LearnerSettings.objective,
+        alert_rate: float = LearnerSettings.alert_rate,
         nominal: Sequence[str] = (),
         drop: Sequence[str] = (),
         ensemble_size: int = LearnerSettings.ensemble_size,
@@ -97,6 +99,8 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y = inputs.checked_labels(y)
         if not hasattr(self, "model_"):
             self._start(X, y, classes)
+        if self.alert_rate and self.preset == "paper":
+            raise UserError("the paper preset predicts by vote: leave alert_rate out")
         self._apply_parameters()
         tables, labels, model = self._tables(X), self._class_numbers(y), self.model_
         if (rows := sum(map(len, tables))) != len(labels):
@@ -114,9 +118,15 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._score(X)[0].take(self._numbers, axis=1)
 
     def predict(self, X: Any) -> Any:
-        """The ensemble's vote, which is not always the class of the highest probability."""
+        """The class that serves `objective`, which is not always the most probable one."""
         predictions = self._score(X)[1]
         return self._labels[predictions]
+
+    def reasons(self, X: Any) -> list[list[str]]:
+        """For each row that `predict` flags, up to three features that raised its score most."""
+        self._require_fitted()
+        model, tables = self.model_, self._tables(X)
+        return [row for table in tables for row in model.reasons(table, model.score(table))]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load` and `sre model import` take. Only its owner can read it."""

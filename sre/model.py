@@ -1,7 +1,7 @@
 """A model: the ensemble, the columns it knows, and the examples gathered for its next block."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -10,15 +10,19 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from sre.arrays import Flags, Floats, Ints
-from sre.ensemble import Ensemble
+from sre.default.learner import DefaultLearner
 from sre.errors import SnapshotError, UserError
 from sre.fields import Fields
+from sre.gate import AlertGate
+from sre.learners import LEARNERS, Learner
 from sre.options import Options, apply_options
 from sre.settings import FIXED_SETTINGS, LearnerSettings
 from sre.snapshot import pack, unpack
 from sre.table import Column, Table, in_order, join, list_names
 
 MAX_COLUMNS = 2000
+FIRST_ROWS = 100  # The default preset learns these, and again each time that they have doubled.
+REASONS = 3
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
@@ -85,7 +89,7 @@ class Model:
         self.settings = settings
         self.fields = fields
         self.classes = len(fields.class_names)
-        self.ensemble = Ensemble(settings, self.classes)
+        self.ensemble: Learner = LEARNERS[settings.preset](settings, self.classes)
         self.version = 0  # goes up with each block learned
         self.learned = np.zeros(self.classes, np.int64)  # rows of each class
         self.columns: tuple[Column, ...] = ()
@@ -101,18 +105,62 @@ class Model:
     def options(self) -> Options:
         return asdict(self.settings) | asdict(self.fields)
 
+    @property
+    def young(self) -> bool:
+        return self.settings.preset != "paper" and 2 * self.learned.sum() < self.settings.chunk_size
+
     def score(self, table: Table) -> Scored:
         probabilities, predictions = self.ensemble.score(table.select(self.columns))
         rows = len(table)
         warming_up = np.full(rows, not self.ensemble.ready)
         return Scored(probabilities, predictions, np.full(rows, self.version), warming_up)
 
+    def publish(self, table: Table, gate: AlertGate) -> Scored:
+        """Score rows in their turn. Under an alert rate, the gate says which are flagged."""
+        scored, rate = self.score(table), self.settings.alert_rate
+        if rate and self.ensemble.ready:
+            likeliest = 1 + scored.probabilities[:, 1:].argmax(axis=1)
+            scored.predictions[:] = likeliest * gate.flags(scored.scores, rate)
+        return scored
+
+    def reasons(self, table: Table, scored: Scored) -> list[list[str]]:
+        """For each flagged row, the features that raised its score most."""
+        reasons: list[list[str]] = [[] for _ in range(len(table))]
+        flagged = np.flatnonzero(scored.predictions)
+        if isinstance(self.ensemble, DefaultLearner) and len(flagged):
+            values = table[flagged].select(self.columns)
+            raised = self.ensemble.reasons(values, scored.predictions[flagged])
+            best = np.argsort(-raised, axis=1, kind="stable")[:, :REASONS].tolist()
+            for row, places, amounts in zip(flagged, best, raised, strict=True):
+                reasons[row] = [self.columns[place].name for place in places if amounts[place] > 0]
+        return reasons
+
+    def importance(self) -> dict[str, float]:
+        """Each useful feature's share of the reasons, largest first. The paper preset has none."""
+        shares: defaultdict[str, float] = defaultdict(float)
+        if isinstance(self.ensemble, DefaultLearner):
+            for column, share in zip(
+                self.columns, self.ensemble.importance().tolist(), strict=True
+            ):
+                shares[column.name] += share
+        return {
+            name: shares[name] for name in sorted(shares, key=lambda n: -shares[n]) if shares[name]
+        }
+
+    def early_room(self, room: int) -> int:
+        """`room` rows, or fewer if a young model should learn before it has that many more."""
+        due = max(FIRST_ROWS, int(self.learned.sum())) - self.gathered_rows if self.young else 0
+        return due if 0 < due < room else room
+
     def take(self, examples: Table) -> None:
         """Gather labelled rows, and learn each time they fill a chunk. Nothing is held out."""
         while len(examples):
-            room = max(0, self.settings.chunk_size - self.gathered_rows)
+            size, learned = self.settings.chunk_size, int(self.learned.sum())
+            # Early blocks are part of the first chunk, so later ones end where they would have.
+            early = learned if self.settings.preset != "paper" and learned < size else 0
+            room = self.early_room(max(0, size - early - self.gathered_rows))
             self.gather(examples[:room])
-            if self.gathered_rows >= self.settings.chunk_size:
+            if len(examples) >= room:
                 self.learn()
             examples = examples[room:]
 
@@ -161,7 +209,7 @@ class Model:
                 "leave it as it was, or start a new model under another --name"
             )
         if settings != self.settings:
-            self.ensemble = Ensemble.from_state(settings, self.classes, self.ensemble.state())
+            self.ensemble = self.ensemble.from_state(settings, self.classes, self.ensemble.state())
         self.settings, self.fields = settings, fields
 
     def state(self) -> ModelState:
@@ -179,7 +227,7 @@ class Model:
     @classmethod
     def from_state(cls, state: ModelState) -> "Model":
         model = cls(state.settings, state.fields)
-        model.ensemble = Ensemble.from_state(state.settings, model.classes, state.ensemble)
+        model.ensemble = model.ensemble.from_state(state.settings, model.classes, state.ensemble)
         if (
             len(state.learned) != model.classes
             or [column.nominal for column in state.columns] != state.ensemble["nominal"].tolist()

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from sre.arrays import Ints
+from sre.gate import AlertGate
 from sre.metrics import Tally
 from sre.model import Count, Model, Scored
 from sre.table import Table
@@ -24,6 +25,7 @@ class Chunk(Struct, frozen=True):
     positives: Count
     holdout: Tally
     prequential: Tally
+    drift: bool = False
 
     def report(self, class_names: tuple[str, ...]) -> dict[str, Any]:
         return {
@@ -31,6 +33,7 @@ class Chunk(Struct, frozen=True):
             "model_version": self.model_version,
             "rows": self.rows,
             "positives": self.positives,
+            "drift": self.drift,
             "holdout": self.holdout.metrics(class_names),
             "prequential": self.prequential.metrics(class_names),
         }
@@ -66,6 +69,7 @@ class OpenChunk(Struct):
     positives: Count = 0
     holdout: Outcomes = field(default_factory=Outcomes)
     prequential: Outcomes = field(default_factory=Outcomes)
+    drift: bool = False  # found in what was learned during this chunk
 
     def __post_init__(self) -> None:
         if self.rows >= self.size:
@@ -92,13 +96,19 @@ class Windower:
         self.model = model
         self.chunk = chunk or OpenChunk(1, model.settings.chunk_size)
         self.timer: Callable[[], AbstractContextManager[Any]] = nullcontext  # wraps each learning
+        self._gate = AlertGate()
         self.reset_regret()
 
     def reset_regret(self) -> None:
         """Count from here the holdout errors that scoring with the present model will cost."""
         self.regret, self._regret_version = 0, self.model.version
 
-    def feed(self, table: Table) -> tuple[Scored, list[Chunk]]:
+    def publish(self, table: Table) -> Scored:
+        return self.model.publish(table, self._gate)
+
+    def feed(
+        self, table: Table, publish: Callable[[Table], Scored] | None = None
+    ) -> tuple[Scored, list[Chunk]]:
         """Score each row with the model as it stands when its turn comes, then observe it."""
         labelled = table.labelled()
         parts, closed = [], []
@@ -107,7 +117,7 @@ class Windower:
             seen += self._rows_until_learning()
             stop = labelled[seen - 1] + 1 if seen <= len(labelled) else len(table)
             piece = table[start:stop]
-            parts.append(self.model.score(piece))
+            parts.append((publish or self.publish)(piece))
             closed += self.observe(*examples_of(piece, parts[-1]))
             start = stop
         return Scored.join(parts), closed
@@ -117,9 +127,11 @@ class Windower:
         closed = []
         start = 0
         while start < len(examples):
-            rows = slice(start, start + self.chunk.room)
+            chunk, learning = self.chunk, not self.chunk.in_holdout
+            room = self.model.early_room(chunk.room) if learning else chunk.room
+            rows = slice(start, start + room)
             self._add(examples[rows], published[rows])
-            if self.chunk.rows == self.chunk.training_size:
+            if learning and rows.stop <= len(examples):
                 self._learn()
             if self.chunk.rows == self.chunk.size:
                 closed.append(self._close())
@@ -137,11 +149,15 @@ class Windower:
     def chunk_so_far(self) -> Chunk:
         chunk, classes = self.chunk, self.model.classes
         tallies = chunk.holdout.tally(classes), chunk.prequential.tally(classes)
-        return Chunk(chunk.number, self.model.version, chunk.rows, chunk.positives, *tallies)
+        return Chunk(
+            chunk.number, self.model.version, chunk.rows, chunk.positives, *tallies, chunk.drift
+        )
 
     def _learn(self) -> None:
+        drifts = self.model.ensemble.drifts
         with self.timer():
             self.model.learn()
+        self.chunk.drift |= self.model.ensemble.drifts > drifts
 
     def _close(self) -> Chunk:
         closed = self.chunk_so_far()
@@ -160,6 +176,8 @@ class Windower:
 
     def _rows_until_learning(self) -> int:
         if not self.chunk.in_holdout:
+            return self.model.early_room(self.chunk.room)
+        if self.model.young:  # It may learn at any point of the next chunk.
             return self.chunk.room
         return self.chunk.room + OpenChunk(0, self.model.settings.chunk_size).room
 

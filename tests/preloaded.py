@@ -6,6 +6,6 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import worker.cli
 import worker.kafka.service  # noqa: F401
-from sre.ensemble import compile_kernels
+from sre.learners import compile_kernels
 
 compile_kernels()

@@ -81,6 +81,7 @@ class WorkerSettings:
     model_options: Options = field(default_factory=dict)
     learn: bool = True
     dead_letter_payload: bool = False
+    reasons: bool = False
     start_from: StartFrom | None = None
     until_end: bool = False
     labels: LabelSettings | None = None
@@ -89,6 +90,8 @@ class WorkerSettings:
 
     def __post_init__(self) -> None:
         apply_options(self.model_options, LearnerSettings(), Fields())  # refuses a wrong one now
+        if self.reasons and self.model_options.get("preset") == "paper":
+            raise UserError("the paper preset gives no reasons; leave out --reasons or --preset")
         for topic in set(self.inputs) & set(self.application.topics):
             raise UserError(f"{topic} is one of the worker's own topics; change --name")
         if self.labels and self.labels.topic == self.topic:

@@ -118,6 +118,8 @@ ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
                      rate("sre_score_bucket", "le")),
     ],
     "Ensemble": [
+        graph("Drifts", "Chunks in which the default learner found that the concept had changed.",
+              "short", {"drifts": "sum(increase(sre_drifts_total[$__rate_interval]))"}),
         graph("Member weights", "Each member's weight in the vote.", "none",
               {"{{member}}": "max by (member) (sre_member_weight)"}),
         graph("Member ages", "In blocks. After a drift, old members are replaced.", "none",

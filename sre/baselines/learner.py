@@ -14,6 +14,8 @@ Verdicts = tuple[Floats, Ints]  # Probabilities [row, class], and the predicted 
 class Learner(ABC):
     """Learns a block at a time. Subclasses get rows encoded exactly as SRE's trees get them."""
 
+    drifts = 0  # None reports any.
+
     def __init__(self, settings: LearnerSettings, classes: int = 2) -> None:
         self.settings, self.classes = settings, classes
         self.random = np.random.default_rng(settings.seed)

@@ -9,12 +9,12 @@ import numpy as np
 
 from sre.baselines.learner import OnlineLearner
 from sre.baselines.vfdt import VFDT
-from sre.ensemble import compile_kernels
 from sre.errors import UserError
 from sre.evaluation.entrants import Entrant
 from sre.evaluation.summary import known_mean, rows_to_recover
 from sre.evaluation.trials import Plan, Protocol, Result, evaluate_together
 from sre.fields import Fields
+from sre.learners import compile_kernels
 from sre.metrics import METRICS
 from sre.settings import LearnerSettings
 from sre.table import Table

@@ -58,6 +58,11 @@ class Entrant(Model):
         self.ensemble = self.learner
         self._threshold = Threshold() if tuned else None
 
+    @property
+    def young(self) -> bool:
+        """Other learners were designed for whole chunks, and wait for one."""
+        return self.kind == "sre" and super().young
+
     def score(self, table: Table) -> Scored:
         return self._decide(super().score(table))
 

@@ -73,7 +73,7 @@ class LateBacktest:
             self._apply(expiry)
 
     def _score(self, table: Table, times: Ints, label_times: Ints) -> None:
-        scored = self._windower.model.score(table)
+        scored = self._windower.publish(table)
         keys = range(self._rows, self._rows + len(table))
         self._rows = keys.stop
         self._schedule.add(keys, table.labels, label_times)

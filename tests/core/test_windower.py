@@ -45,11 +45,19 @@ def test_neither_batching_nor_unlabelled_rows_change_the_model(cuts, unlabelled,
     assert reports == expected
 
 
-@pytest.mark.parametrize(("preset", "learned"), [("paper", 2100), ("default", 2700)])
-def test_only_the_paper_preset_discards_the_holdout(preset, learned):
+@pytest.mark.parametrize(
+    ("preset", "learned", "rows_by_version"),
+    [
+        ("paper", 2100, [700, 1000, 1000, 300]),
+        ("default", 2700, [100, 100, 200, 300, 1000, 1000, 300]),
+    ],
+)
+def test_only_the_paper_preset_waits_for_a_chunk_and_discards_the_holdout(
+    preset, learned, rows_by_version
+):
     model, scored, _ = feed(stream(3000), [], preset=preset)
     assert model.learned.sum() == learned
-    assert scored.versions.tolist() == [0] * 700 + [1] * 1000 + [2] * 1000 + [3] * 300
+    assert np.bincount(scored.versions).tolist() == rows_by_version
 
 
 def test_the_holdout_is_scored_afresh_when_the_published_scores_are_stale():

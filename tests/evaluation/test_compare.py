@@ -92,7 +92,7 @@ def test_a_window_or_a_fading_factor_weighs_the_chunks(option, weights):
 
 
 def test_tuning_moves_every_learners_threshold_and_no_score():
-    learners, y = [Spy(), "awe", "sre"], (X[:, 0] < 0.05) * 1
+    learners, y = [Spy(), "awe", "sre(preset='paper')"], (X[:, 0] < 0.05) * 1
     plain, tuned = (compare(learners, X, y, chunk_size=300, tune_threshold=t) for t in (0, 1))
     assert [result["auc"] for result in tuned] == [result["auc"] for result in plain]
     assert plain[0]["f1"] < 0.3 < 0.5 < tuned[0]["f1"]

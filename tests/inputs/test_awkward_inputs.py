@@ -168,7 +168,7 @@ def test_a_model_saved_with_changed_settings(train, tmp_path):
 
 
 def test_a_window_without_positives_has_undefined_metrics(tmp_path):
-    records = stream(700) + [record for record in stream(2000, seed=2) if not record["label"]]
+    records = stream(100) + [record for record in stream(2600, seed=2) if not record["label"]]
     backtest = evaluated(write_json_lines(tmp_path / "rows.jsonl", records))
     for metrics in backtest, through_worker(records)[2][-1]["prequential"]:
         assert [metrics[name] for name in ("recall_minority", "g_mean", "auc")] == [None] * 3

@@ -17,7 +17,14 @@ from sre.errors import UserError
 from sre.table import Column
 
 
-@parametrize_with_checks([SREClassifier()])
+def not_the_likeliest_class(estimator):
+    reason = "predict serves the objective; only at a cost of 1 is it the most probable class"
+    return {} if estimator.objective == 1 else {"check_classifiers_train": reason}
+
+
+@parametrize_with_checks(
+    [SREClassifier(), SREClassifier(objective=1)], expected_failed_checks=not_the_likeliest_class
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -156,7 +156,7 @@ def test_chunk_timeout_learns_from_a_slow_stream(app):
     with app.start("--chunk-timeout", "200ms"):
         wait_until(lambda: app.committed() == 120)
         (report,) = wait_until(app.metrics)
-    assert (report["rows"], report["model_version"]) == (120, 1)
+    assert (report["rows"], report["model_version"]) == (120, 2)
     app.send(stream_events(1))
     app.run()
     assert not app.predictions()[-1]["warming_up"]

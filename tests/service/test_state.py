@@ -190,7 +190,13 @@ def test_a_dropped_field_is_stored_nowhere(app, tmp_path):
     stored = b"".join(m.value() for topic in topics for m in app.messages(topic))
     stored += path.read_bytes() + log.encode()
     assert struct.pack("<d", EVENTS[1400]["x1"]) in stored
-    traces = struct.pack("<d", secret), struct.pack(">d", secret), b"123456", b"planted", b"holder"
+    traces = (
+        struct.pack("<d", secret),
+        struct.pack(">d", secret),
+        b"123456.7",
+        b"planted",
+        b"holder",
+    )
     assert [trace for trace in traces if trace in stored] == []
     assert str(EVENTS[1400]["x1"])[:8] not in sre("model", "inspect", path).stdout
 

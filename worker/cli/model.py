@@ -139,6 +139,7 @@ def inspect(file: Path | None, model_version: int | None, as_json: bool, **value
         "rows_waiting": found.gathered_rows,
         "numbers": [column.name for column in found.columns if not column.nominal],
         "categories": [column.name for column in found.columns if column.nominal],
+        "importance": {name: round(share, 3) for name, share in found.importance().items()},
         "member_weights": found.ensemble.member_weights.round(3).tolist(),
         "member_ages": found.ensemble.member_ages.tolist(),
     }

@@ -23,6 +23,7 @@ EVERYDAY, COMPARING, RECORDS, LATE, LEARNER, KAFKA, ADVANCED = SECTIONS = (
     "Kafka",
     "The paper's parameters",
 )
+_OF_ANY_PRESET = "preset", "chunk_size", "seed", "objective", "alert_rate"
 MODEL_OPTIONS = [f.name for kind in (LearnerSettings, Fields) for f in dataclasses.fields(kind)]
 
 
@@ -140,7 +141,7 @@ def _learner_option(setting: dataclasses.Field[Any]) -> Callable[[Function], Fun
     return option(
         "--" + setting.name.replace("_", "-"),
         type=click.Choice(PRESETS) if setting.name == "preset" else setting.type,
-        section=LEARNER if setting.name in ("preset", "chunk_size", "seed") else ADVANCED,
+        section=LEARNER if setting.name in _OF_ANY_PRESET else ADVANCED,
         help=f"{setting.metadata['help']}  [default: {setting.default}]",
     )
 

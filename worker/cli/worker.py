@@ -77,6 +77,12 @@ worker_options = options.together(
     options.labels,
     options.features,
     option(
+        "--reasons",
+        is_flag=True,
+        section=LEARNER,
+        help="Add to each flagged prediction the three features that raised its score most.",
+    ),
+    option(
         "--dead-letter-payload",
         is_flag=True,
         section=RECORDS,
@@ -114,6 +120,7 @@ def worker_settings(values: dict[str, Any]) -> WorkerSettings:
         format=chosen_format(values),
         model_options=options.model_options(values),
         learn=not values["no_learn"],
+        reasons=values["reasons"],
         dead_letter_payload=values["dead_letter_payload"],
         start_from=values["start_from"],
         until_end=values["until_end"],

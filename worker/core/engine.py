@@ -48,6 +48,8 @@ class Engine:
         # The trainer takes every worker to be behind until it hears otherwise.
         self._journalled_clock = Clock(behind=role is not Role.ALONE)
         self.feed = msgspec.structs.replace(trainer.ledger.feed)
+        self._gate = msgspec.structs.replace(trainer.ledger.gate)
+        self._reasons: list[list[str]] = []  # of the events scored and not yet in the outbox
         self._entries: list[Entry] = []
         self._open_since: tuple[int, float] | None = (
             None  # a chunk's number, and its first row's time
@@ -85,7 +87,7 @@ class Engine:
             for table in reading.tables:
                 rows, start = slice(start, start + len(table)), start + len(table)
                 if settings.labels:
-                    scored = self.trainer.model.score(table)
+                    scored = self._publish(table)
                     self._hold(
                         table,
                         scored,
@@ -100,8 +102,14 @@ class Engine:
                 self.outbox.scored.append((table, scored))
                 parts.append(scored)
             if parts:
+                reasons, self._reasons = self._reasons, []
                 self.outbox.publish(
-                    events, reading.ids, Scored.join(parts), fields.class_names, settings.format
+                    events,
+                    reading.ids,
+                    Scored.join(parts),
+                    fields.class_names,
+                    settings.format,
+                    reasons,
                 )
         return journalled if settings.learn else 0
 
@@ -160,7 +168,10 @@ class Engine:
         if wanted:
             feed = msgspec.structs.replace(self.feed) if trains and self.settings.labels else None
             events, reported = len(outbox.predictions), trainer.ledger.reported
-            self._journal(Progress(outbox.positions, events, reported, self.clock, feed))
+            gate = (
+                msgspec.structs.replace(self._gate) if trainer.model.settings.alert_rate else None
+            )
+            self._journal(Progress(outbox.positions, events, reported, self.clock, feed, gate))
             outbox.journal = list(map(pack_entry, batched(self._entries)))
             self._journalled_clock = self.clock
         self.outbox, self._entries = Outbox(), []
@@ -171,13 +182,19 @@ class Engine:
         if self.role is Role.ALONE:
             self.trainer.apply(entry)
 
+    def _publish(self, table: Table) -> Scored:
+        scored = self.trainer.model.publish(table, self._gate)
+        if self.settings.reasons:
+            self._reasons += self.trainer.model.reasons(table, scored)
+        return scored
+
     def _score_and_learn(self, table: Table) -> Scored:
         if self.settings.learn and self.role is Role.ALONE:
             # Cut at each block, so that a score does not depend on how the rows were batched.
-            scored, chunks = self.trainer.windower.feed(table)
+            scored, chunks = self.trainer.windower.feed(table, self._publish)
             self.trainer.close(chunks)
         else:
-            scored = self.trainer.model.score(table)
+            scored = self._publish(table)
         if self.settings.learn and len(table.labelled()):
             self._entries.append(Examples(*examples_of(table, scored)))
         return scored

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from sre.gate import AlertGate
 from sre.late.entries import Expiry, Labels, Waiting
 from sre.late.feed import FeedClock
 from sre.model import Count, Scored
@@ -46,6 +47,7 @@ class Progress(Struct, frozen=True, tag=True):
     reported: Count  # the last chunk whose metrics are published
     clock: Clock
     feed: FeedClock | None  # from the worker that reads the labels
+    gate: AlertGate | None = None  # under an alert rate
 
 
 Entry = Examples | Waiting | Labels | Expiry | Flush | Progress

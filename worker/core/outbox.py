@@ -29,8 +29,9 @@ class Prediction(msgspec.Struct, gc=False):
     warming_up: bool
 
 
-class ClassPrediction(Prediction, gc=False):
-    scores: dict[str, float]
+class DetailedPrediction(Prediction, gc=False, omit_defaults=True):
+    scores: dict[str, float] | None = None
+    reasons: list[str] | None = None
 
 
 @dataclass
@@ -59,7 +60,9 @@ class Outbox:
         scored: Scored,
         classes: tuple[str, ...],
         format: Format,
+        reasons: list[list[str]],
     ) -> None:
+        """`reasons` is empty unless they were asked for."""
         kind: Callable[..., Prediction] = Prediction
         columns: list[list[Any]] = [
             ids,
@@ -71,11 +74,17 @@ class Outbox:
             scored.warming_up.tolist(),
         ]
         if len(classes) > 2:
-            kind = ClassPrediction
+            kind = DetailedPrediction
             columns[2] = [classes[number] for number in columns[2]]
             columns.append(
                 [dict(zip(classes, p, strict=True)) for p in scored.probabilities.tolist()]
             )
+        if reasons:
+            if kind is Prediction:
+                columns.append([None] * len(reasons))
+            kind = DetailedPrediction
+            flags = zip(reasons, scored.predictions.tolist(), strict=True)
+            columns.append([names if flagged else None for names, flagged in flags])
         self.predictions += map(format.encode, map(kind, *columns))
         self.keys += events.keys
         self.partitions += events.partitions

@@ -5,6 +5,7 @@ from uuid import uuid4
 from msgspec import Struct, field, structs
 
 from sre.errors import SnapshotError, UserError
+from sre.gate import AlertGate
 from sre.late.entries import Expiry, Labels, Waiting
 from sre.late.feed import FeedClock
 from sre.late.join import Join, Tallies
@@ -38,6 +39,7 @@ class Ledger(Struct):
     archived_version: Count = 0
     labels_topic: str | None = None
     feed: FeedClock = field(default_factory=FeedClock)
+    gate: AlertGate = field(default_factory=AlertGate)  # as the last worker to commit left it
     waiting_since: Count | None = None  # the journal offset that rebuilds the waiting events
 
     @property
@@ -139,7 +141,7 @@ class Trainer:
         ledger.events += progress.events
         ledger.event_time = max(ledger.event_time, clock.time)
         ledger.reported = max(ledger.reported, progress.reported)
-        ledger.feed = progress.feed or ledger.feed
+        ledger.feed, ledger.gate = progress.feed or ledger.feed, progress.gate or ledger.gate
         self._unreported = [chunk for chunk in self._unreported if chunk.number > ledger.reported]
         for partition in clock.partitions:
             if clock.behind:

@@ -9,8 +9,8 @@ from threading import Event
 from confluent_kafka import KafkaException
 
 from producers.formats import Unavailable
-from sre.ensemble import compile_kernels
 from sre.errors import UserError
+from sre.learners import compile_kernels
 from worker.core.journal import Place
 from worker.kafka.cluster import Cluster, Retry, describe
 from worker.kafka.member import Assignment, Member, Rebalanced

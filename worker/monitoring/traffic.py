@@ -59,6 +59,7 @@ class Traffic:
         self._dead_letters = counter("dead_letters", "Unusable records.", "reason")
         for reason in REASONS:
             self._dead_letters.labels(reason)
+        self._drifts = counter("drifts", "Closed chunks in which the learner found a drift.")
         confusion = counter("confusion", "Outcomes in closed chunks.", "protocol", "outcome")
         self._confusion = {p: [confusion.labels(p, name) for name in OUTCOMES] for p in PROTOCOLS}
         self._scores = ArrayHistogram(
@@ -81,6 +82,7 @@ class Traffic:
         for table, scored in outbox.scored:
             self._count_table(table, scored, features)
         for chunk in outbox.chunks:
+            self._drifts.inc(chunk.drift)
             for protocol, counters in self._confusion.items():
                 for counter, count in zip(counters, getattr(chunk, protocol).outcomes, strict=True):
                     counter.inc(count)

@@ -11,10 +11,10 @@ import numpy as np
 from producers.sources import Source, open_source
 from producers.streams import MINORITY_SHARE
 from sre.arrays import Floats
-from sre.ensemble import compile_kernels
 from sre.errors import UserError
 from sre.evaluation import Result, evaluate
 from sre.evaluation.entrants import Entrant
+from sre.learners import compile_kernels
 from sre.settings import LearnerSettings
 from sre.snapshot import write_file
 

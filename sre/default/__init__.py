@@ -1,0 +1,1 @@
+"""The default preset's learner. docs/default-learner.md explains it."""

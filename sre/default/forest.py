@@ -1,0 +1,180 @@
+"""Boosted trees that are never finished: each block refits every leaf and regrows the oldest."""
+
+import math
+
+import numpy as np
+
+from sre.arrays import Flags, Floats, Ints
+from sre.default.growing import DEPTH, NODES, WORKSPACE, grow
+from sre.default.parts import LARGE, Bytes, Part, sigmoid, within
+from sre.jit import inlined, kernel
+from sre.stored import State, read
+
+TREES = 24
+FIRST_RIDGE, LEAST_RIDGE, MOST_RIDGE = 2.0, 0.3, 30.0  # The pull of a leaf's value towards zero.
+LEAST_GAIN = 1.0
+STEP = 0.5  # The share of a Newton step that a leaf takes.
+LARGEST_STEP = 1.0
+LARGEST_VALUE = 10.0
+
+
+class Forest(Part):
+    """A row goes to `children[node]`, plus 1 if above the node's cut. A leaf leads to itself."""
+
+    def __init__(self) -> None:
+        self.features: Ints = np.zeros((TREES, NODES), np.int64)
+        self.cuts: Floats = np.full((TREES, NODES), np.inf)
+        self.children: Bytes = np.zeros((TREES, NODES), np.uint8)
+        self.values: Floats = np.zeros((TREES, NODES))
+        self.ridge: Floats = np.array([FIRST_RIDGE])
+        self.gains: Floats = np.zeros((TREES, NODES))
+        self.births: Ints = np.zeros(TREES, np.int64)
+
+    def importance(self, width: int) -> Floats:
+        """Each column's share of what the cuts gained."""
+        gains = np.bincount(self.features.ravel(), self.gains.ravel(), width)[:width] + 1e-9
+        shares: Floats = gains / gains.sum()
+        return shares
+
+    def leaves(self, X: Floats) -> Bytes:
+        leaves = np.empty((len(X), TREES), np.uint8)
+        _find_all_leaves(self.features, self.cuts, self.children, X, leaves)
+        return leaves
+
+    def odds(self, leaves: Bytes, prior: float) -> Floats:
+        margins = np.empty(len(leaves))
+        _add_up(self.values, leaves, margins)
+        return prior * np.exp(margins)
+
+    def learn(
+        self,
+        X: Floats,
+        y: Flags,
+        weights: Floats,
+        leaves: Bytes,
+        prior: float,
+        columns: Ints,
+        new: int,
+        block: int,
+    ) -> Floats:
+        """Replace the `new` oldest trees with ones that cut `columns`, and update `leaves`.
+
+        Returns each row's odds, which start from `prior`.
+        """
+        by_age = self.births.argsort(kind="stable")
+        self.values[by_age[:new]] = 0
+        odds, slopes = self.odds(leaves, prior), np.empty((len(y), 2))
+        work = np.empty((NODES, WORKSPACE))
+        fit = y, weights, leaves, self.ridge[0], STEP, self.values, odds, slopes, work
+        _refit(by_age[new:], *fit)
+
+        values = np.fmax(X.T[columns], -np.inf)
+        order = values.argsort(axis=1)
+        ordered, at = np.take_along_axis(values, order, axis=1), np.empty(len(y), np.uint8)
+        for tree in by_age[:new]:
+            nodes = self.features[tree], self.cuts[tree], self.children[tree], self.gains[tree]
+            grow(X, columns, order, ordered, slopes, self.ridge[0], LEAST_GAIN, *nodes, at, work)
+            leaves[:, tree], self.births[tree] = at, block
+            _refit(np.array([tree]), *fit)
+        return odds
+
+    def tune_ridge(self, log_odds: Floats, base: float, y: Flags) -> None:
+        """Relax the ridge if rows not yet learned show the trees too timid, and else tighten it."""
+        self.ridge *= math.exp(-_timidity(log_odds, base, y))
+        self.ridge[0] = min(max(self.ridge[0], LEAST_RIDGE), MOST_RIDGE)
+
+    def restore(self, state: State, width: int) -> None:
+        shape = TREES, NODES
+        self.features = read(state, "features", np.int64, shape, (0, max(width - 1, 0)))
+        self.cuts = read(state, "cuts", np.float64, shape, (-np.inf, np.inf))
+        self.children = read(state, "children", np.uint8, shape, (0, NODES - 2))
+        self.values = read(state, "values", np.float64, shape, (-LARGEST_VALUE, LARGEST_VALUE))
+        self.gains = read(state, "gains", np.float64, shape, (0, LARGE))
+        self.ridge = read(state, "ridge", np.float64, (1,), (LEAST_RIDGE, MOST_RIDGE))
+        self.births = read(state, "births", np.int64, (TREES,), (0, 2**62))
+
+
+@inlined
+def find_leaves(
+    features: Ints, cuts: Floats, children: Bytes, X: Floats, row: int, leaves: Bytes
+) -> None:
+    """All trees take a step together, so that the processor overlaps their waits."""
+    for tree in range(len(cuts)):
+        leaves[row, tree] = 0
+    for _ in range(DEPTH):
+        for tree in range(len(cuts)):
+            node = leaves[row, tree]
+            above = X[row, np.uint64(features[tree, node])] > cuts[tree, node]
+            leaves[row, tree] = children[tree, node] + above
+
+
+@inlined
+def sum_leaves(values: Floats, leaves: Bytes, row: int) -> float:
+    margin = 0.0
+    for tree in range(len(values)):
+        margin += values[tree, leaves[row, tree]]
+    return margin
+
+
+@kernel
+def _find_all_leaves(
+    features: Ints, cuts: Floats, children: Bytes, X: Floats, leaves: Bytes
+) -> None:
+    for row in range(len(X)):
+        find_leaves(features, cuts, children, X, row, leaves)
+
+
+@kernel
+def _add_up(values: Floats, leaves: Bytes, margins: Floats) -> None:
+    for row in range(len(leaves)):
+        margins[row] = sum_leaves(values, leaves, row)
+
+
+@inlined
+def _slopes(y: Flags, weights: Floats, odds: Floats, row: int) -> tuple[float, float]:
+    """The gradient and the curvature of a row's log-likelihood."""
+    negative = 1 / (1 + odds[row])
+    return weights[row] * (y[row] - 1 + negative), weights[row] * negative * (1 - negative)
+
+
+@kernel
+def _refit(
+    trees: Ints,
+    y: Flags,
+    weights: Floats,
+    leaves: Bytes,
+    ridge: float,
+    rate: float,
+    values: Floats,
+    odds: Floats,
+    slopes: Floats,
+    work: Floats,
+) -> None:
+    """A Newton step on the leaves of each tree in turn. Leaves `odds` and `slopes` up to date."""
+    for tree in trees:
+        for node in range(NODES):
+            work[node, 0], work[node, 1] = -ridge * values[tree, node], ridge
+        for row in range(len(y)):
+            gradient, curvature = _slopes(y, weights, odds, row)
+            work[leaves[row, tree], 0] += gradient
+            work[leaves[row, tree], 1] += curvature
+        for node in range(NODES):
+            step = within(rate * work[node, 0] / work[node, 1], LARGEST_STEP)
+            value = within(values[tree, node] + step, LARGEST_VALUE)
+            work[node, 0] = math.exp(value - values[tree, node]) if step else 1.0
+            values[tree, node] = value
+        for row in range(len(y)):
+            odds[row] *= work[leaves[row, tree], 0]
+    for row in range(len(y)):
+        slopes[row, 0], slopes[row, 1] = _slopes(y, weights, odds, row)
+
+
+@kernel
+def _timidity(log_odds: Floats, base: float, y: Flags) -> float:
+    """A damped Newton step in the share by which the margins should grow."""
+    gradient, curvature = 0.0, 30.0
+    for row, value in enumerate(log_odds):
+        chance = sigmoid(value)
+        gradient += (y[row] - chance) * (value - base)
+        curvature += chance * (1 - chance) * (value - base) ** 2
+    return within(gradient / curvature, 0.3)

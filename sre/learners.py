@@ -1,0 +1,23 @@
+"""The learner of each preset. Both have one interface."""
+
+import numpy as np
+
+from sre.default.learner import DefaultLearner
+from sre.ensemble import Ensemble
+from sre.ensemble import compile_kernels as compile_paper_kernels
+from sre.gate import AlertGate
+from sre.settings import LearnerSettings
+
+Learner = DefaultLearner | Ensemble
+
+LEARNERS: dict[str, type[Learner]] = {"default": DefaultLearner, "paper": Ensemble}
+
+
+def compile_kernels() -> None:
+    """Compile every kernel, or load it from the cache, so that no later call has to wait."""
+    compile_paper_kernels()
+    learner = DefaultLearner(LearnerSettings())
+    X = np.random.default_rng(0).random((100, 2))
+    for _ in range(2):
+        learner.learn(X, (X[:, 0] < 0.2).astype(np.int64), np.array([False, True]))
+    AlertGate().flags(learner.score(X)[0][:, 1], 0.1)
