@@ -16,13 +16,12 @@ from sre.baselines.vfdt import VFDT
 from sre.metrics import Tally
 from sre.settings import LearnerSettings
 
-ROWS = 100_000
 PAIRS = {VFDT: "trees.HoeffdingTree", OnlineBagging: "meta.OzaBag -s 10"}
 
 
 def figures() -> Iterator[Figure]:
-    for name in ("sea_s", "sea_g", "hyper", "rbf_gr", "domain1"):
-        X, y, _ = map(np.concatenate, zip(*STREAMS[name].blocks(ROWS), strict=True))
+    for name, stream in STREAMS.items():
+        X, y, _ = map(np.concatenate, zip(*stream.blocks(), strict=True))
         for kind, command in PAIRS.items():
             scores = _ours(kind(LearnerSettings()), X, y), _moa(command, X, y)
             ours, moa = (Tally.of(y, (each > 0.5) * 1, each, 2).metrics() for each in scores)
@@ -34,7 +33,7 @@ def figures() -> Iterator[Figure]:
 
 def _ours(learner: OnlineLearner, X: Floats, y: Ints) -> Floats:
     nominal = np.zeros(X.shape[1], np.bool_)
-    chunks = zip(np.split(X, ROWS // 1000), np.split(y, ROWS // 1000), strict=True)
+    chunks = zip(np.split(X, len(y) // 1000), np.split(y, len(y) // 1000), strict=True)
     return np.concatenate([learner.test_then_train(*chunk, nominal)[0][:, 1] for chunk in chunks])
 
 

@@ -16,7 +16,7 @@ _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def export(batches: Iterable[list[Any]], path: Path) -> int:
-    """Returns the number of rows. The file appears whole or not at all."""
+    """Returns the number of rows."""
     rows = 0
 
     def counted() -> Iterator[list[Any]]:
@@ -28,14 +28,19 @@ def export(batches: Iterable[list[Any]], path: Path) -> int:
     encode = {".csv": _csv, ".jsonl": _json_lines}.get(path.suffix.lower())
     if encode is None:
         raise UserError(f"cannot tell how to write {path}; end its name with .csv or .jsonl")
+    publish(path, encode(counted()))
+    return rows
+
+
+def publish(path: Path, parts: Iterable[bytes]) -> None:
+    """Write a file whole or not at all. Unlike a model's, it gets the usual permissions."""
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".sre-") as folder:
             with (draft := Path(folder, "draft")).open("wb") as file:
-                file.writelines(encode(counted()))
+                file.writelines(parts)
             draft.replace(path)
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from error
-    return rows
 
 
 def csv_lines(rows: Iterable[Iterable[Any]]) -> bytes:

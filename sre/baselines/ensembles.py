@@ -53,10 +53,14 @@ class BlockEnsemble(TreeEnsemble):
     """The survey's Algorithm 1, after an optional step that adds rare examples to the block."""
 
     keeps_every_tree = False
+    # A tree on an amplified block learns with the weight that SRE's do. At a weight of 1 it hardly
+    # ever splits, and these methods fall far short of their published results.
+    resamples = False
 
     def __init__(self, settings: LearnerSettings, classes: int = 2) -> None:
-        if self.keeps_every_tree:  # Reserve no more leaves than one amplified block can grow.
-            leaves = classes * settings.chunk_size // settings.grace_period + 1
+        self._row_weight = settings.candidate_weight if self.resamples else 1.0
+        if self.keeps_every_tree:  # Reserve no more leaves than a chunk's rows can grow.
+            leaves = int(settings.chunk_size * self._row_weight) // settings.grace_period + 2
             settings = replace(settings, max_leaves=min(settings.max_leaves, leaves))
         super().__init__(settings, classes)
         self.past = Past(settings.memory_blocks)
@@ -84,14 +88,14 @@ class BlockEnsemble(TreeEnsemble):
 
     def grow(self, member: int, X: Floats, y: Ints, weight: float = 1.0) -> None:
         self.plant(member, weight)
-        self.trees.learn(member, X, y, np.ones(len(y)))
+        self.trees.learn(member, X, y, np.full(len(y), self._row_weight))
 
-    def bag(self, X: Floats, y: Ints) -> None:
-        """Replace every member with a tree grown on a bootstrap sample."""
+    def bag(self, X: Floats, y: Ints, odds: Floats) -> None:
+        """Replace every member with a tree grown on a bootstrap sample, drawn by the rows' odds."""
         for member in range(self.settings.ensemble_size):
             self.plant(member)
-            drawn = np.bincount(self.random.integers(len(y), size=len(y)), minlength=len(y))
-            self.trees.learn(member, X, y, drawn.astype(np.float64))
+            drawn = self.random.multinomial(len(y), odds / odds.sum())
+            self.trees.learn(member, X, y, drawn.astype(np.float64) * self._row_weight)
 
     def vacancy(self, merits: Floats) -> int:
         """Where a candidate goes: a free place, or else the weakest member's."""

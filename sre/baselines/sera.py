@@ -2,24 +2,28 @@
 
 import numpy as np
 
-from sre.arrays import Floats, Ints
+from sre.arrays import Flags, Floats, Ints
 from sre.baselines.ensembles import BlockEnsemble
+from sre.neighbours import closest
 from sre.whitening import whiten
 
 
 class SERA(BlockEnsemble):
     """Tops a block up with the past rare examples nearest its own, and bags new trees on it."""
 
+    resamples = True
+
     def amplify(self, X: Floats, y: Ints) -> dict[int, Floats]:
         return {
-            label: self._nearest_first(stored, X[y == label])[: self.shortfall(y, label)]
+            label: stored[self._nearest_first(stored, X, y == label)[: self.shortfall(y, label)]]
             for label, stored in self.past.exchange(X, y).items()
         }
 
     def renew(self, X: Floats, y: Ints) -> None:
-        self.bag(X, y)
+        self.bag(X, y, 1 / np.bincount(y)[y])  # Biased, so that each class is drawn as often.
 
-    def _nearest_first(self, stored: Floats, current: Floats) -> Floats:
-        """By Mahalanobis distance from the current examples' mean, under their covariance."""
-        points = whiten(current, stored, self.columns.width)[len(current) :]
-        return stored.take(np.square(points).sum(axis=1).argsort(kind="stable"), axis=0)
+    def _nearest_first(self, stored: Floats, X: Floats, current: Flags) -> Ints:
+        """By Mahalanobis distance to the closest current example, under the block's covariance."""
+        points = whiten(X, stored, self.columns.width)
+        distances, _ = closest(points, np.arange(len(X), len(points)), points[: len(X)][current])
+        return distances.argsort(kind="stable")

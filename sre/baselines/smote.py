@@ -10,6 +10,8 @@ from sre.baselines.ensembles import BlockEnsemble
 class SMOTE(BlockEnsemble):
     """One tree, regrown on each block and on examples made up between its rare ones."""
 
+    resamples = True
+
     def amplify(self, X: Floats, y: Ints) -> dict[int, Floats]:
         rare = np.unique(y[y > 0]).tolist()
         return {label: self._invent(X[y == label], self.shortfall(y, label)) for label in rare}

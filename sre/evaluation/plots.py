@@ -16,11 +16,11 @@ try:
     from matplotlib import rc_context
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+    from matplotlib.ticker import EngFormatter, MaxNLocator
 except ImportError as error:
     raise UserError("plots need an extra: pip install 'sre-stream[plot]'") from error
 
-POINTS = 100  # A chunk holds too few positives to be drawn alone, so neighbours are averaged.
+POINTS = 50  # A chunk holds too few positives to be drawn alone, so neighbours are averaged.
 # Okabe and Ito's palette, which the colour-blind can tell apart. The first learner is black.
 _COLOURS = ("#000000", "#E69F00", "#56B4E9", "#009E73", "#CC79A7", "#0072B2", "#D55E00", "#888888")
 _LOOKS = [(colour, dashes) for dashes in ("-", "--", ":") for colour in _COLOURS]
@@ -45,7 +45,8 @@ def plot(results: Sequence[Result], title: str, drifts: Sequence[int], format: s
             axes.set_xlabel("Rows")
         names = [textwrap.fill(result["learner"], 60) for result in results] + ["drift"]
         lines = axes.lines[: len(names)]
-        columns = max(2, min(9, 100 // (max(map(len, names)) + 4)))
+        widths = [len(name) + 8 for name in names]  # In letters, with the sample of the line.
+        columns = len(names) if sum(widths) < 140 else max(2, 140 // max(widths))
         where: Any = "outside lower center"
         figure.legend(lines, names[: len(lines)], loc=where, ncols=columns, frameon=False)
         figure.suptitle(title, fontweight="bold")
@@ -71,4 +72,4 @@ def _draw(axes: Axes, metric: str, results: Sequence[Result], drifts: Sequence[i
     axes.set_xlim(left=0)
     axes.grid(axis="y", color="#eeeeee")
     axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")

@@ -63,9 +63,13 @@ def test_sera_tops_up_with_the_nearest_past_examples_by_mahalanobis_distance():
     y = (np.arange(300) < 40).astype(np.int64)
     sera = teach(make("sera"), (past, np.ones(300, np.int64)))
     added = sera.amplify(sera.columns.encode(X), y)[1][:, :3]
-    inverse = np.linalg.inv(np.cov(X[:40].T))
-    distances = cdist(past, [X[:40].mean(axis=0)], "mahalanobis", VI=inverse)[:, 0]
+    distances = cdist(past, X[:40], "mahalanobis", VI=np.linalg.inv(np.cov(X.T))).min(axis=1)
     assert sorted(added[:, 0]) == sorted(past[distances.argsort()[: 130 - 40], 0])
+
+
+def test_sera_draws_each_class_equally_often():
+    common, rare = rows_learned(teach(make("sera", max_leaves=1), corner(1000))).sum(axis=0)
+    assert rare == pytest.approx(common, rel=0.1)
 
 
 def test_musera_keeps_every_tree_and_favours_those_of_a_concept_that_returns():
@@ -78,7 +82,7 @@ def test_musera_keeps_every_tree_and_favours_those_of_a_concept_that_returns():
 def test_smote_grows_one_tree_on_examples_between_rare_neighbours():
     X, y = corner(1000)
     X[y == 1, 1] = 2 * X[y == 1, 0]
-    smote = teach(make("smote", max_leaves=1), corner(1000, seed=1), (X, y))
+    smote = teach(make("smote", max_leaves=1, candidate_weight=1), corner(1000, seed=1), (X, y))
     common = np.sum(y == 0)
     assert rows_learned(smote).tolist() == [[common, round(common / 2)]]
     invented = smote.amplify(smote.columns.encode(X), y)[1]
@@ -90,7 +94,9 @@ def test_ub_adds_every_rare_example_of_its_window():
     blocks = [corner(1000, seed=seed) for seed in range(12)]
     ub = teach(make("ub", memory_blocks=10, max_leaves=1), *blocks)
     rare = sum(y.sum() for _, y in blocks[1:-1])
-    assert rows_learned(ub).sum(axis=1).tolist() == [1000 + rare] * 10
+    assert (
+        rows_learned(ub).sum(axis=1).tolist() == [ub.settings.candidate_weight * (1000 + rare)] * 10
+    )
     assert len(np.unique(rows_learned(ub)[:, 1])) > 1
 
 

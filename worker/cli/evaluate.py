@@ -106,9 +106,9 @@ def _row_numbers(_: click.Context, __: click.Parameter, text: str | None) -> lis
 @options.features
 @options.learner
 def evaluate(source: str, **values: Any) -> None:
+    from producers.export import publish
     from producers.streams import STREAMS
     from sre.evaluation.comparison import over_runs
-    from sre.snapshot import write_file
     from worker.cli.results import print_results
 
     start_logging()
@@ -128,7 +128,7 @@ def evaluate(source: str, **values: Any) -> None:
     else:
         print_results(source, results)
     if path := values["plot"]:
-        write_file(path, plot(results, _caption(source, values), drifts, path.suffix[1:].lower()))
+        publish(path, [plot(results, _caption(source, values), drifts, path.suffix[1:].lower())])
 
 
 def _check(source: str, values: dict[str, Any]) -> None:

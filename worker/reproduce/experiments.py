@@ -1,6 +1,7 @@
 """Which backtests the experiments need, how they are run, and where their results are kept."""
 
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import joblib
 import msgspec
 import numpy as np
 
+from producers.export import publish
 from producers.sources import Source, open_source
 from producers.streams import MINORITY_SHARE
 from sre.arrays import Floats
@@ -16,7 +18,6 @@ from sre.evaluation import Result, evaluate
 from sre.evaluation.entrants import Entrant
 from sre.learners import compile_kernels
 from sre.settings import LearnerSettings
-from sre.snapshot import write_file
 
 
 class Variant(NamedTuple):
@@ -36,6 +37,7 @@ class Backtest(NamedTuple):
 
 Variants = dict[str, Variant]
 
+VERSION = version("sre-stream")  # in the files' names, so that another's results are not resumed
 SYNTHETIC = ("sea_s", "sea_g", "hyper", "rbf_gr", "sea_sr", "domain1", "domain2")
 CHUNK_SIZES = {f"{size:,}": Variant(chunk_size=size) for size in (400, 800, 1000, 1200, 1600, 2000)}
 SHARES = {f"{percent}%": Variant(minority_share=percent / 100) for percent in range(6, 11)}
@@ -100,7 +102,7 @@ class Study:
         model = Entrant(learner, settings, source.fields)
         compile_kernels()
         result = evaluate(model, source.tables(source.fields), "holdout")
-        write_file(self._path(backtest), msgspec.json.encode(result))
+        publish(self._path(backtest), [msgspec.json.encode(result)])
         return backtest
 
     def _open(self, backtest: Backtest) -> Source:
@@ -116,5 +118,5 @@ class Study:
             raise UserError(f"cannot read {path} ({error}); delete it and run again") from error
 
     def _path(self, backtest: Backtest) -> Path:
-        parts = backtest.stream, self.rows or "full", *backtest.variant, backtest.seed
+        parts = VERSION, backtest.stream, self.rows or "full", *backtest.variant, backtest.seed
         return self.folder / "backtests" / f"{'-'.join(map(str, parts))}.json"

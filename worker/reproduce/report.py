@@ -5,19 +5,17 @@ import math
 from base64 import b64encode
 from collections.abc import Iterator
 from html import escape
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from producers.export import csv_lines
+from producers.export import csv_lines, publish
 from producers.streams import STREAMS
 from sre.errors import UserError
 from sre.evaluation.comparison import average
 from sre.metrics import TITLES
-from sre.snapshot import write_file
 from worker.reproduce import sheets
-from worker.reproduce.experiments import METHODS, WITH_DEFAULT, Study
+from worker.reproduce.experiments import METHODS, VERSION, WITH_DEFAULT, Study
 from worker.reproduce.sheets import Cell, Sheet
 
 log = logging.getLogger("sre")
@@ -38,10 +36,10 @@ def write_report(study: Study) -> Path:
         made = [make(study) for make in makers]
         parts[section] = "\n".join(map(_table, made))
         for sheet in made:
-            write_file(study.folder / f"{sheet.name}.csv", csv_lines(_csv_rows(sheet)))
+            publish(study.folder / f"{sheet.name}.csv", [csv_lines(_csv_rows(sheet))])
     template = Template((files(__package__) / "report.html").read_text("utf-8"))
     page = template.substitute(parts).encode(errors="replace")
-    write_file(path := study.folder / "report.html", page)
+    publish(path := study.folder / "report.html", [page])
     return path
 
 
@@ -51,7 +49,7 @@ def _scope(study: Study) -> str:
     elec = "Elec was left out, as no --elec-file was given."
     if study.elec_file:
         elec = f"Elec was read from {study.elec_file.name}."
-    made_by = f"Made by sre-stream {version('sre-stream')}."
+    made_by = f"Made by sre-stream {VERSION}."
     return f"Ours are from {runs}, and the paper's from 50. Streams are {length}. {elec} {made_by}"
 
 
@@ -111,9 +109,15 @@ def _table(sheet: Sheet) -> str:
 
 
 def _cell(cell: Cell, decimals: int) -> str:
-    ours, published, sd = ("" if math.isnan(x) else f"{x:.{decimals}f}" for x in cell[:3])
+    ours, published, sd = (_figure(number, decimals) for number in cell[:3])
     ours = f"<b>{ours}</b>" if cell.marked else ours or "undefined"
     return f'<td>{ours}{sd and f"<small> ±{sd}</small>"}</td><td class="paper">{published}</td>'
+
+
+def _figure(number: float, decimals: int) -> str:
+    if 0 < number < 10**-decimals / 2:
+        return f"&lt;{10**-decimals}"
+    return "" if math.isnan(number) else f"{number:.{decimals}f}"
 
 
 def _csv_rows(sheet: Sheet) -> Iterator[list[object]]:

@@ -52,7 +52,7 @@ def published(table: int, metric: str, streams: Sequence[str], part: str = "valu
 
 def mean_ranks(study: Study) -> Sheet:
     rows = [Row((TITLES[m],), _rank_cells(study, METHODS, 5, m)) for m in PAPER_METRICS]
-    note = "The paper's Table 6. 1 is the best of the seven methods, and the best mean is bold."
+    note = "The paper's Table 6: the seven methods are ranked from 1, and the best mean is bold."
     title = f"Mean ranks over {len(study.streams)} streams"
     return Sheet("mean_ranks", title, note, ["Metric"], list(METHODS), rows)
 
