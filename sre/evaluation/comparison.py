@@ -58,6 +58,8 @@ def run(entrants: Sequence[Entrant], tables: Iterable[Table], plan: Plan) -> lis
     if any(isinstance(entrant.learner, OnlineLearner) for entrant in entrants):
         row = np.zeros((1, 1)), np.zeros(1, np.int64), np.zeros(1, np.bool_)
         VFDT(LearnerSettings()).test_then_train(*row)
+    for entrant in entrants:
+        entrant.has_rivals = len(entrants) > 1
     results = evaluate_together(entrants, tables, plan)
     return [
         {"learner": entrant.name, "preset": entrant.settings.preset} | result

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
+from sre.arrays import Flags
 from sre.baselines import BASELINES
 from sre.baselines.foreign import RiverStyle, SklearnStyle
 from sre.errors import UserError
 from sre.evaluation.calls import Call, build, parse
 from sre.evaluation.threshold import Threshold
 from sre.fields import Fields
+from sre.gate import AlertGate
 from sre.model import Model, Scored
 from sre.settings import LearnerSettings
 from sre.table import Table
+from sre.windower import OpenChunk
 
 _TREE = "river.tree:HoeffdingTreeClassifier()"
 _DETECTORS = {
@@ -57,6 +60,8 @@ class Entrant(Model):
             self.learner = self._adapt(classifier)
         self.ensemble = self.learner
         self._threshold = Threshold() if tuned else None
+        self._gate = AlertGate()
+        self.has_rivals = False
 
     @property
     def young(self) -> bool:
@@ -64,7 +69,12 @@ class Entrant(Model):
         return self.kind == "sre" and super().young
 
     def score(self, table: Table) -> Scored:
-        return self._decide(super().score(table))
+        scored = self._decide(super().score(table))
+        # SRE starts early, but is measured on no row that its rivals are not.
+        first_block = OpenChunk(1, self.settings.chunk_size).training_size
+        if self.has_rivals and self.learned.sum() < first_block:
+            scored.warming_up[:] = True
+        return scored
 
     def learn(self) -> None:
         if self._threshold and self.learner.ready:
@@ -82,21 +92,26 @@ class Entrant(Model):
         scored = self._decide(Scored(said[0], said[1], versions, flags))
         if self._threshold and not warming_up:
             self._threshold.tune(examples.labels, scored.scores)
+        if self.settings.alert_rate and not warming_up:
+            scored = _flagging(scored, self._gate.flags(scored.scores, self.settings.alert_rate))
         self.learned += np.bincount(examples.labels, minlength=self.classes)
         return scored
 
     def _decide(self, scored: Scored) -> Scored:
         if self._threshold is None or self._threshold.value is None:
             return scored
-        likeliest_rare = scored.probabilities[:, 1:].argmax(axis=1) + 1
-        flagged = scored.scores > self._threshold.value
-        return structs.replace(scored, predictions=flagged * likeliest_rare)
+        return _flagging(scored, scored.scores > self._threshold.value)
 
     def _adapt(self, classifier: Any) -> RiverStyle | SklearnStyle:
         for method, style in ("learn_one", RiverStyle), ("partial_fit", SklearnStyle):
             if hasattr(classifier, method):
                 return style(self.settings, self.classes, classifier, lambda: self.columns)
         raise UserError(f"{self.name} is not incremental; it needs learn_one or partial_fit")
+
+
+def _flagging(scored: Scored, flagged: Flags) -> Scored:
+    likeliest_rare = scored.probabilities[:, 1:].argmax(axis=1) + 1
+    return structs.replace(scored, predictions=flagged * likeliest_rare)
 
 
 def _overridden(settings: LearnerSettings, call: Call) -> LearnerSettings:

@@ -69,6 +69,21 @@ def test_online_and_block_learners_are_measured_on_the_same_rows(first_positive)
     assert online["curves"]["chunk"]["accuracy"] == blocks["curves"]["chunk"]["accuracy"]
 
 
+def test_sre_is_measured_on_the_same_rows_as_its_rivals():
+    y = Y * ((np.arange(len(Y)) < 700) | (np.arange(len(Y)) >= 1000))
+    (alone,), (with_rival, _) = compare(["sre"], X, y), compare(["sre", "majority"], X, y)
+    assert alone["curves"]["chunk"]["f1"][0] is not None
+    assert with_rival["curves"]["chunk"]["f1"] == [None, *alone["curves"]["chunk"]["f1"][1:]]
+
+
+def test_an_alert_rate_binds_online_and_block_learners_alike():
+    def flagged(**settings):
+        results = compare([Spy(), "smote"], X, Y, **settings)
+        return [Y[700:].mean() * each["recall_minority"] / each["precision"] for each in results]
+
+    assert max(flagged(alert_rate=0.02)) < 0.04 < min(flagged())
+
+
 def test_under_the_papers_holdout_no_learner_trains_on_a_test_row(calls):
     compare([Spy()], X[:3000], Y[:3000], protocol="holdout", preset="paper")
     learned = [x["x1"] for kind, x in calls if kind == "learn"]
