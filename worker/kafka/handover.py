@@ -24,6 +24,7 @@ from worker.kafka.positions import (
 )
 from worker.kafka.recovery import read_committed, restore
 from worker.kafka.store import Shelf, Store, Stored
+from worker.kafka.topics import require_topic
 from worker.kafka.transaction import Writer
 from worker.settings import WorkerSettings
 
@@ -37,7 +38,8 @@ class Handover(NamedTuple):
     writer: Writer | None  # a worker with no partition writes nothing
     starts: Offsets  # of the partitions that this worker reads
     ends: Offsets  # of all the input partitions
-    skipped: int
+    skipped: int  # records that retention deleted unread
+    prediction_partitions: int
     version: int  # of the model that was last committed
 
 
@@ -102,8 +104,9 @@ def take_over(
     }
     own_firsts = {place: firsts[place] for place in owned}
     starts, skipped = readable_positions(ledger.positions, own_firsts, ends, settings)
+    outputs = require_topic(cluster, application.predictions)
     return Handover(
-        role, trainer, checkpointer, writer, starts, ends, skipped, committed.marks.version
+        role, trainer, checkpointer, writer, starts, ends, skipped, outputs, committed.marks.version
     )
 
 

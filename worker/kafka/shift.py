@@ -8,23 +8,20 @@ import logging
 import time
 from contextlib import ExitStack, closing
 
-import msgspec
-from confluent_kafka import TopicPartition
-
 from sre.errors import SnapshotError
 from sre.snapshot import unpack
-from worker.core.engine import Engine, Outbox, Role
+from worker.core.engine import Engine, Role
 from worker.core.journal import Clock, Place
 from worker.core.notices import Notices
 from worker.core.pacing import Pacer
 from worker.core.trainer import SharedModel, Trainer
 from worker.kafka.cluster import Retry
+from worker.kafka.commit import Committer
 from worker.kafka.handover import adopt, take_over
 from worker.kafka.inputs import Inputs
 from worker.kafka.member import Assignment, Member
-from worker.kafka.recovery import Marks, entry_of
-from worker.kafka.store import HORIZON_KEY, Shelf, Store, Stored, offset_of
-from worker.kafka.topics import require_topic
+from worker.kafka.recovery import entry_of
+from worker.kafka.store import Store, Stored, offset_of
 from worker.monitoring import Monitor
 from worker.settings import WorkerSettings
 
@@ -49,40 +46,33 @@ class Shift:
     ) -> None:
         started = time.monotonic()
         self._store, self._settings, self._monitor = store, settings, monitor
-        self._generation = assignment.generation
-        self._prediction_partitions = require_topic(store.cluster, settings.application.predictions)
         handover = take_over(member.consumer, assignment.places, store, settings, cleanup)
-        role, trainer, self._checkpointer, self._writer, starts, ends, skipped, version = handover
+        trainer, starts, ends = handover.trainer, handover.starts, handover.ends
         trainer.windower.timer = monitor.time_learning
-        self.engine = Engine(settings, trainer, role)
+        self.engine = Engine(settings, trainer, handover.role)
+        self._checkpointer = handover.checkpointer
+        self._committer = Committer(self.engine, handover, assignment.generation)
         times = trainer.ledger.event_time, trainer.ledger.feed.latest
         topics = dict(zip(settings.inputs, times, strict=False))
         self._inputs = cleanup.enter_context(closing(Inputs(member, topics, starts, ends)))
         self._positions = dict(starts)
+        self._journal_end = store.bounds(settings.application.journal)[1]
 
         self._partitions = tuple(number for topic, number in starts if topic == settings.topic)
-        everyone = sum(topic == settings.topic for topic, _ in ends)
-        window = (
-            CHUNKS_AHEAD * trainer.model.settings.chunk_size * len(self._partitions) // everyone
+        own, everyone = len(self._partitions), sum(topic == settings.topic for topic, _ in ends)
+        self._pacer = Pacer(
+            max(1, CHUNKS_AHEAD * trainer.model.settings.chunk_size * own // everyone)
         )
-        self._pacer = Pacer(max(1, window))
-        self._horizon = 0  # as last published
+        self._horizon = 0  # as a follower last heard
         self._expiring = self._held_back = False
         self._notices = Notices()
-        # The trainer writes a checkpoint as its shift starts, and the one before may be old.
-        deadline = time.monotonic() + FRESH_MODEL_SECONDS
-        while (
-            role is Role.FOLLOWER
-            and self.engine.trainer.model.version < version
-            and time.monotonic() < deadline
-        ):
-            self._hear_news(NEWS_SECONDS)
-        self._version = self.engine.trainer.model.version
+        if handover.role is Role.FOLLOWER:
+            self._await_model(handover.version)
         seconds = time.monotonic() - started
-        monitor.restored(self.engine, seconds, skipped)
+        monitor.restored(self.engine, seconds, handover.skipped)
         log.info(
             "reading %d of %d partitions of %s with model version %d, restored in %.2f s",
-            *(len(self._partitions), everyone, settings.topic, self._version, seconds),
+            *(own, everyone, settings.topic, self.engine.trainer.model.version, seconds),
         )
 
     def lags(self) -> dict[Place, int]:
@@ -99,10 +89,7 @@ class Shift:
         positions = engine.trainer.ledger.positions
         if engine.role is Role.TRAINER and not engine.doubt:
             # It goes by the journal alone, so that it has learned all that was read.
-            if (
-                self._store.fetched_end(self._settings.application.journal, 0)
-                > engine.trainer.cursor
-            ):
+            if engine.trainer.cursor < self._journal_end:
                 return False
         else:
             positions = positions | self._positions
@@ -157,11 +144,13 @@ class Shift:
                 self._positions[place] = engine.outbox.positions[place] = position
         self._checkpointer.work_seconds += time.thread_time() - started
         self._held_back = held_back and not batches[0].keys
-        if self._held_back:
-            return False
-        # Half a window at a time, so that the trainer learns one half while the other is scored.
-        paced = room is not None and 2 * len(engine.outbox.keys) >= self._pacer.window and examples
-        return inputs.lag >= BATCH_RECORDS and not paced
+        return inputs.lag >= BATCH_RECORDS and not self._held_back
+
+    def _await_model(self, version: int) -> None:
+        """The trainer writes a checkpoint as its shift starts, and the one before may be old."""
+        deadline = time.monotonic() + FRESH_MODEL_SECONDS
+        while self.engine.trainer.model.version < version and time.monotonic() < deadline:
+            self._hear_news(NEWS_SECONDS)
 
     def _hear_news(self, seconds: float) -> None:
         engine, options = self.engine, self._settings.model_options
@@ -189,55 +178,7 @@ class Shift:
         return trainer
 
     def _commit(self) -> None:
-        """Commit what there is: predictions, dead letters, metrics, state and offsets together."""
-        engine, writer, checkpointer = self.engine, self._writer, self._checkpointer
-        application, trainer = self._settings.application, engine.trainer
-        pacing = (
-            engine.role is Role.TRAINER
-            and bool(trainer.lagging)
-            and trainer.horizon != self._horizon
-        )
-        if writer is None or engine.doubt or not (engine.has_output or checkpointer.due or pacing):
-            return
-        outbox = engine.take_outbox()
-        if trainer.model.version != self._version and engine.role is not Role.FOLLOWER:
-            self._version, trainer.ledger.learned_at = trainer.model.version, time.time()
-
-        # The transaction opens only now, so that no learning, however slow, can time it out.
-        writer.begin()
-        partitions = [number % self._prediction_partitions for number in outbox.partitions]
-        writer.send(application.predictions, outbox.predictions, outbox.keys, partitions)
-        writer.send(application.dead_letter, outbox.dead_letters)
-        writer.send(application.metrics, outbox.metrics)
-        journalled = writer.send_tracked(application.journal, outbox.journal)
-        if checkpointer.wanted:
-            writer.flush()
-            self._note_journalled(journalled.offsets)
-            checkpointer.write(writer)
-        if pacing:
-            self._horizon = trainer.horizon
-            writer.send(application.state, [b"%d" % self._horizon], [HORIZON_KEY], [Shelf.CURRENT])
-        # Offsets go with every transaction: only they tell the broker to refuse a replaced worker.
-        writer.send_offsets(self._offsets(outbox), self._generation)
-        writer.commit()
-
-        self._note_journalled(journalled.offsets)
-        checkpointer.committed()
-        self._monitor.committed(engine, outbox)
-        if engine.role is not Role.FOLLOWER:
-            self._notices.review_commit(engine, outbox)
-
-    def _note_journalled(self, offsets: list[int]) -> None:
-        if offsets and self.engine.role is Role.ALONE:
-            self.engine.trainer.move_to(offsets[-1] + 1)
-
-    def _offsets(self, outbox: Outbox) -> list[TopicPartition]:
-        offsets = [TopicPartition(*place, offset) for place, offset in outbox.positions.items()]
-        if self.engine.role is not Role.FOLLOWER:
-            model, ledger = self.engine.trainer.model, self.engine.trainer.ledger
-            marks = msgspec.json.encode(
-                Marks(model.version, ledger.reported, ledger.imports_offset)
-            )
-            journal = self._settings.application.journal
-            offsets.append(TopicPartition(journal, 0, ledger.journal_offset, marks.decode()))
-        return offsets or [TopicPartition(*place, at) for place, at in self._positions.items()]
+        if outbox := self._committer.commit():
+            self._monitor.committed(self.engine, outbox)
+            if self.engine.role is not Role.FOLLOWER:
+                self._notices.review_commit(self.engine, outbox)
