@@ -13,6 +13,7 @@ from benchmarks import (
     learner,
     public,
     quality,
+    roles,
     scale,
     worker,
 )
@@ -39,6 +40,7 @@ MEASUREMENTS = {
     "endurance": endurance.figures,
     "late-quality": late.quality,
     "late-memory": late.memory,
+    "roles": roles.figures,
     "scale-quality": scale.figures,
 }
 

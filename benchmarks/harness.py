@@ -110,6 +110,16 @@ def background(*arguments: object, ready: str = "") -> Iterator[Started]:
             process.kill()
 
 
+def children_seconds(work: Callable[[], object]) -> float:
+    """The CPU time of the processes that `work` runs to their end."""
+    before = os.times()
+    work()
+    after = os.times()
+    return (
+        after.children_user + after.children_system - before.children_user - before.children_system
+    )
+
+
 def resident_megabytes(pid: int) -> float:
     return int(run("ps", "-o", "rss=", "-p", pid)) * 1024 / 1e6
 

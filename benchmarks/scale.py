@@ -1,6 +1,5 @@
 """Several workers on twelve partitions, on real Kafka: their quality, and what sharing costs."""
 
-import resource
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,15 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import SRE, BenchmarkError, Comparison, Figure, background, run
+from benchmarks.harness import (
+    SRE,
+    BenchmarkError,
+    Comparison,
+    Figure,
+    background,
+    children_seconds,
+    run,
+)
 from producers.sources import open_source
 from producers.streams import STREAMS
 from sre.fields import Fields
@@ -79,12 +86,8 @@ def live(app: App, stream: str, workers: int) -> None:
 
 
 def rate(tiny: App, full: App, workers: int) -> float:
-    seconds = []
-    for filled in tiny, full:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        work_to_the_end(App(filled.broker, filled.topic, 0, uuid.uuid4().hex), workers)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        seconds.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    apps = (App(filled.broker, filled.topic, 0, uuid.uuid4().hex) for filled in (tiny, full))
+    seconds = [children_seconds(partial(work_to_the_end, app, workers)) for app in apps]
     return (COST_ROWS - TINY_ROWS) / (seconds[1] - seconds[0])
 
 

@@ -4,7 +4,6 @@ Each is charged for its whole process, less what a run on a tiny topic costs. Qu
 default, at-least-once delivery.
 """
 
-import resource
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from benchmarks.harness import (
     TIMEOUT_SECONDS,
     BenchmarkError,
     Comparison,
+    children_seconds,
     peer_file,
     run,
 )
@@ -42,7 +42,8 @@ Application = Callable[[Events, str], None]
 
 def comparisons() -> Iterator[Comparison]:
     applications: dict[str, Application] = {
-        "sre worker, paper preset": ours,
+        "sre worker, paper preset": partial(ours, "paper"),
+        "sre worker, default preset": partial(ours, "default"),
         "Quix Streams, one River tree": partial(quix, "tree"),
         "Quix Streams, copying bytes": partial(quix, "copy"),
     }
@@ -57,9 +58,9 @@ def comparisons() -> Iterator[Comparison]:
         )
 
 
-def ours(events: Events, name: str) -> None:
+def ours(preset: str, events: Events, name: str) -> None:
     source = ("--bootstrap-servers", events.address, "--topic", events.topic, "--name", name)
-    run(SRE, "worker", *source, "--preset", "paper", "--metrics-port", 0, "--until-end")
+    run(SRE, "worker", *source, "--preset", preset, "--metrics-port", 0, "--until-end")
 
 
 def quix(job: str, events: Events, name: str) -> None:
@@ -83,13 +84,11 @@ def rate(application: Application, tiny: Events, full: Events) -> float:
 def cpu_seconds(application: Application, events: Events) -> float:
     """Run a new application over the events, and check that it answered each exactly once."""
     name = f"bench-{uuid.uuid4().hex[:12]}"
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    application(events, name)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = children_seconds(partial(application, events, name))
     keys = read_keys(events.address, f"{name}.predictions")
     if keys != events.keys:
         raise BenchmarkError(f"{len(keys):,} outputs do not match the {len(events.keys):,} events")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return seconds
 
 
 def read_keys(address: str, topic: str) -> list[bytes | None]:
