@@ -56,7 +56,8 @@ def system(broker, tool, tmp_path_factory):
         labels = [{"id": event["id"], "label": event.pop("label")} for event in events[::2]]
         app.send([*events, b"not a record"])
         app.send(labels, LABELS_TOPIC)
-        wait_until(lambda: query("sum(sre_events_total)") == [len(sent)])
+        for counter in "events", "labels":
+            wait_until(lambda name=counter: query(f"sum(sre_{name}_total)") == [len(sent)])
 
     with ExitStack() as stack:
         flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=error"]
@@ -105,7 +106,6 @@ def test_one_worker_speaks_for_the_model(system):
     assert system.query("sum(sre_trainer)") == [1]
     assert system.query('count(sre_g_mean_ratio{protocol="holdout", window="rolling"})') == [1]
     assert system.query("count(sre_model_version)") == [2]
-    assert system.query("sum(sre_labels_total)") == [3 * ROWS_A_ROUND]
     assert system.query("count(sre_waiting_events)") == [1]
 
 
