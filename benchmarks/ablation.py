@@ -12,6 +12,7 @@ from benchmarks.quality import SEEDS, pooled_merit
 from benchmarks.replay import replay, stream, table_of
 from benchmarks.shapes import CHECKING
 from sre.default import concept, detector, drift, examples, forest, opinions, threshold
+from sre.model import Model
 
 ROWS = 100_000
 
@@ -42,6 +43,7 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
         "selection of hard examples": patch.object(examples, "EASY", 1e6),
         "tuned ridge": patch.object(forest.Forest, "tune_ridge"),
         "drift detection": patch.object(drift, "ALARM", np.inf),
+        "early blocks": patch.object(Model, "early_rows", None),
         "recall of concepts": patch.object(detector, "CONCEPTS", 1),
         "moving threshold": patch.object(threshold.Outcomes, "threshold", return_value=0.5),
     }

@@ -1,22 +1,26 @@
 """Average precision on public files, test-then-train, beside boosting and a random forest.
 
-Each learner scores a block of rows and then learns it, and is measured from row 1,000. The forest
-also runs with each label at once, which on these files tells it the next label more often than not.
+Each learner scores 1,000 rows and then learns them, and is measured from row 1,000. Learning sooner
+is an advantage, so the default also runs without its early blocks, and the forest with each label
+at once.
 """
 
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import average_precision_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import PEER_SOURCES, Figure, peer_file, run
+from benchmarks.harness import Figure
+from benchmarks.learner import run_moa
 from benchmarks.replay import file_table, replay
 from sre.arrays import Floats
+from sre.model import Model
 from sre.table import Table
 
 BLOCK = 1000
@@ -42,6 +46,9 @@ def figures() -> Iterator[Figure]:
 
 def contestants(table: Table) -> Iterator[tuple[str, Floats]]:
     yield "default preset", replay(table).scored.scores
+    with patch.object(Model, "early_rows", None):
+        unhurried = replay(table).scored.scores
+    yield "default preset, once a chunk", unhurried
     yield "paper preset", replay(table, preset="paper").scored.scores
     yield "refitted boosting", _boosting(table)
     yield "MOA adaptive random forest", _forest(table, BLOCK)
@@ -69,7 +76,6 @@ def _boosting(table: Table) -> Floats:
 
 def _forest(table: Table, block: int) -> Floats:
     with tempfile.TemporaryDirectory() as folder:
-        np.save(rows := Path(folder, "rows.npy"), np.column_stack((_one_hot(table), table.labels)))
-        run(peer_file("bin/python"), PEER_SOURCES / "moa_forest.py", rows, block)
-        scores: Floats = np.load(rows)
-    return scores
+        scores = Path(folder, "scores")
+        run_moa(_one_hot(table), table.labels, "meta.AdaptiveRandomForest -s 10", scores, block)
+        return np.nan_to_num(np.fromfile(scores, ">f8").astype(np.float64))

@@ -10,22 +10,20 @@ from sre.arrays import Flags, Floats
 from sre.jit import kernel
 
 LIMIT = 25.0  # Scores are told apart up to these log-odds.
-CALM_STEP = 0.01
-MEMORY = 20  # The surplus fades over this many expected alerts.
-HASTE = 0.002  # The step grows by this times the surplus squared,
-LARGEST_STEP = 2.0  # up to this.
+GENTLE = 0.03  # Each alert too many raises the bar by this much,
+STEEP = 20  # and from about this many on, it rises steeply: at 45 it is past any score.
+PATIENCE = 60  # The level takes over from the surplus within this many expected alerts.
 
 
 class AlertGate(Struct):
-    """A level in log-odds, which each alert raises and each other event lowers.
+    """A bar in log-odds: a slowly moving level, plus more for each alert beyond those due.
 
-    The two cancel at the wanted rate. So over any run of events, the alerts differ from their due
-    only by the steps that the level needed to move, and steps grow while it is far off. Each
-    worker has its own gate, and events pass it one by one, so batching changes nothing.
+    Whatever the scores do, the surplus stays within 45 alerts either way. Each worker has its own
+    gate, and events pass it one by one, so batching changes nothing.
     """
 
-    level: Annotated[float, Meta(ge=-1e3, le=1e3)] = 0.0
-    surplus: Annotated[float, Meta(ge=-1e9, le=1e9)] = 0.0  # Recent alerts, less their due.
+    level: Annotated[float, Meta(ge=-LIMIT, le=LIMIT)] = 0.0
+    surplus: Annotated[float, Meta(ge=-100, le=100)] = 0.0
 
     def flags(self, scores: Floats, rate: float) -> Flags:
         flags = np.empty(len(scores), np.bool_)
@@ -38,8 +36,8 @@ def _pass(
     scores: Floats, rate: float, level: float, surplus: float, flags: Flags
 ) -> tuple[float, float]:
     for row, score in enumerate(scores):
-        flags[row] = max(-LIMIT, min(math.log(score / (1 - score)), LIMIT)) > level
-        excess = flags[row] - rate
-        surplus += excess - surplus * rate / MEMORY
-        level += excess * min(CALM_STEP + HASTE * surplus**2, LARGEST_STEP)
+        raised = GENTLE * surplus + (surplus / STEEP) ** 5
+        flags[row] = max(-LIMIT, min(math.log(score / (1 - score)), LIMIT)) > level + raised
+        surplus += flags[row] - rate
+        level = max(-LIMIT, min(level + raised * rate / PATIENCE, LIMIT))
     return level, surplus

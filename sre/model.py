@@ -22,6 +22,7 @@ from sre.table import Column, Table, in_order, join, list_names
 
 MAX_COLUMNS = 2000
 FIRST_ROWS = 100  # The default preset learns these, and again each time that they have doubled.
+HURRIED_BLOCKS = 3  # In a chunk, while the newest labels matter most.
 REASONS = 3
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -106,8 +107,14 @@ class Model:
         return asdict(self.settings) | asdict(self.fields)
 
     @property
-    def young(self) -> bool:
-        return self.settings.preset != "paper" and 2 * self.learned.sum() < self.settings.chunk_size
+    def early_rows(self) -> int | None:
+        """The rows that it wants to learn as a block, if that is sooner than a chunk."""
+        if not isinstance(self.ensemble, DefaultLearner):
+            return None
+        learned, size = int(self.learned.sum()), self.settings.chunk_size
+        if 2 * learned < size:
+            return max(FIRST_ROWS, learned)
+        return max(FIRST_ROWS, size // HURRIED_BLOCKS + 1) if self.ensemble.hurried else None
 
     def score(self, table: Table) -> Scored:
         probabilities, predictions = self.ensemble.score(table.select(self.columns))
@@ -148,17 +155,17 @@ class Model:
         }
 
     def early_room(self, room: int) -> int:
-        """`room` rows, or fewer if a young model should learn before it has that many more."""
-        due = max(FIRST_ROWS, int(self.learned.sum())) - self.gathered_rows if self.young else 0
-        return due if 0 < due < room else room
+        """`room` rows, or fewer if it should learn before it has that many more."""
+        early = self.early_rows
+        return room if early is None else min(room, max(1, early - self.gathered_rows))
 
     def take(self, examples: Table) -> None:
         """Gather labelled rows, and learn each time they fill a chunk. Nothing is held out."""
         while len(examples):
-            size, learned = self.settings.chunk_size, int(self.learned.sum())
-            # Early blocks are part of the first chunk, so later ones end where they would have.
-            early = learned if self.settings.preset != "paper" and learned < size else 0
-            room = self.early_room(max(0, size - early - self.gathered_rows))
+            size, rows = self.settings.chunk_size, self.gathered_rows
+            if self.settings.preset != "paper":  # Early blocks do not move the chunks' ends.
+                rows = (rows + int(self.learned.sum())) % size
+            room = self.early_room(max(0, size - rows))
             self.gather(examples[:room])
             if len(examples) >= room:
                 self.learn()

@@ -177,7 +177,7 @@ class Windower:
     def _rows_until_learning(self) -> int:
         if not self.chunk.in_holdout:
             return self.model.early_room(self.chunk.room)
-        if self.model.young:  # It may learn at any point of the next chunk.
+        if self.model.early_rows:  # It may learn at any point of the next chunk.
             return self.chunk.room
         return self.chunk.room + OpenChunk(0, self.model.settings.chunk_size).room
 

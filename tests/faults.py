@@ -140,7 +140,7 @@ class FaultRun:
         assert [m["chunk"] for m in metrics] == list(range(1, self.events // 1000 + 1))
         assert sum(m["positives"] for m in metrics) == self.positives
         model = app.inspect()
-        assert model["version"] == self.events // 1000 + 3  # It also learns 100, 200 and 400 rows.
+        assert model["version"] == metrics[-1]["model_version"] >= len(metrics)
         assert sum(model["rows_learned"].values()) + model["rows_waiting"] == self.events
         if self.partitions == 1:
             self.check_order(predictions, metrics)

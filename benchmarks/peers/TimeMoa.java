@@ -20,14 +20,15 @@ import moa.options.ClassOption;
  *
  * <p>Arguments: a file of big-endian doubles in which each row ends with its label, the number of
  * features, and the learner's MOA command line. With a fourth, a file, it times nothing, and writes
- * each row's probability of class 1 there.
+ * each row's probability of class 1 there. A fifth is how many rows it scores before it learns them.
  */
 public class TimeMoa {
     public static void main(String[] arguments) throws Exception {
         InstancesHeader header = header(Integer.parseInt(arguments[1]));
         List<Instance> rows = load(Path.of(arguments[0]), header);
         if (arguments.length > 3) {
-            Files.write(Path.of(arguments[3]), scores(learner(arguments[2], header), rows));
+            int block = arguments.length > 4 ? Integer.parseInt(arguments[4]) : 1;
+            Files.write(Path.of(arguments[3]), scores(learner(arguments[2], header), rows, block));
             return;
         }
         // An untimed learner goes first, so that the JIT has compiled every path.
@@ -51,12 +52,15 @@ public class TimeMoa {
         return correct / rows.size();
     }
 
-    static byte[] scores(Classifier learner, List<Instance> rows) {
+    static byte[] scores(Classifier learner, List<Instance> rows, int block) {
         ByteBuffer scores = ByteBuffer.allocate(Double.BYTES * rows.size());
-        for (Instance row : rows) {
-            double[] votes = learner.getVotesForInstance(row);
-            scores.putDouble(votes.length > 1 && votes[1] > 0 ? votes[1] / Utils.sum(votes) : 0);
-            learner.trainOnInstance(row);
+        for (int start = 0; start < rows.size(); start += block) {
+            List<Instance> part = rows.subList(start, Math.min(start + block, rows.size()));
+            for (Instance row : part) {
+                double[] votes = learner.getVotesForInstance(row);
+                scores.putDouble(votes.length > 1 && votes[1] > 0 ? votes[1] / Utils.sum(votes) : 0);
+            }
+            part.forEach(row -> learner.trainOnInstance(row));
         }
         return scores.array();
     }

@@ -19,7 +19,8 @@ from sre.lanes import NARROW
 from sre.stored import State, read
 
 HALF_LIFE = 600  # Of a stored example's weight, in rare examples.
-BALANCE = 0.08  # The trees see at least this much rare weight for each unit of common weight.
+BALANCE = 0.03  # The trees see at least this much rare weight for each unit of common weight.
+FEW = 40  # With less rare weight than this, all weights are raised, or no cut would pay.
 NEW_TREES = 2  # For each block,
 NEW_TREES_AFRESH = 12  # and for one that brings most of what is known.
 COLUMNS_TRIED = 16
@@ -166,7 +167,7 @@ def _line(width: int, temper: Temper) -> Tracker:
 
 def _balanced(totals: Floats) -> tuple[Floats, float]:
     """What each class's weights are multiplied by for the trees, and the odds that result."""
-    factors = np.minimum(1, totals.min() / BALANCE / totals)
+    factors = np.minimum(1, totals.min() / BALANCE / totals) * max(1, FEW / totals.min())
     return factors, float(totals[1] * factors[1] / (totals[0] * factors[0]))
 
 

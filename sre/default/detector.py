@@ -13,12 +13,15 @@ from sre.default.threshold import Outcomes
 from sre.default.tracker import Temper, Tracker
 from sre.stored import State, require
 
-FIRST_BLEND = (0.0, 0.6, 0.15, 0.15, 0.15)
+FIRST_BLEND = (0.0, 0.5, 0.2, 0.2, 0.2)
 BLEND = Temper(doubt=0.02, wander=3e-7)
 CONCEPTS = 4  # The one in use, and those retired.
 LEAST_SKILL = 0.5  # A concept with less than this share of the usual skill is retired.
 RECALL_SKILL = 0.75  # One with this share is recalled,
 RECALL_EXAMPLES = 4  # if so many rare examples say so.
+JOLT = 0.3  # The line starts to look for a moved boundary while evidence is still building up.
+BURSTY = 3.0  # It hurries while errors come in runs this long,
+HURRIED_ROWS = 3000  # and for this many rows after a drift.
 HARSHNESS = 6  # Stored examples keep this power of the share of skill that is left.
 
 
@@ -33,6 +36,10 @@ class Detector(Part):
     @property
     def member_weights(self) -> Floats:
         return self.blend.weights[TREES : len(FIRST_BLEND)]
+
+    @property
+    def hurried(self) -> bool:
+        return self.watch.burstiness > BURSTY or bool(self.watch.calm_rows[0] < HURRIED_ROWS)
 
     def margins(self, X: Floats) -> Floats:
         """The blend's log-odds, before its floor and ceiling flatten them."""
@@ -49,6 +56,7 @@ class Detector(Part):
         seen = concept.consult(block.X, self.blend)
         if concept.examples.totals().min() > 1:
             onset = self.watch.onset(seen.chances, block.y, self._rare(block))
+            concept.line.jolt(JOLT * self.watch.evidence)
             if onset is None:
                 self._judge(block, seen)
             else:
@@ -89,7 +97,9 @@ class Detector(Part):
         """Learn how far to trust each member, from rows that none of them has learned."""
         concept, rare = self.concepts[0], self._rare(block)
         order = block.random.permutation(len(block.y))
-        self.blend.learn(seen.opinions.take(order, axis=0), block.y[order], rare)
+        self.blend.learn(
+            seen.opinions.take(order, axis=0), block.y[order], rare, 1 / self.watch.burstiness
+        )
         np.maximum(self.blend.weights[TREES:], 0, out=self.blend.weights[TREES:])
         concept.forest.tune_ridge(seen.opinions[:, TREES].copy(), concept.base, block.y)
         self.outcomes.add(seen.chances, block.y, rare)
@@ -105,5 +115,5 @@ class Detector(Part):
         concept.fade(min(skill**HARSHNESS, 0.5))
         self.concepts = [concept, *self.concepts][:CONCEPTS]
         self.blend.unsettle(0.5)
-        self.watch = DriftWatch()
+        self.watch.start_again()
         return concept

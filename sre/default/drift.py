@@ -7,12 +7,16 @@ import numpy as np
 from sre.arrays import Flags, Floats
 from sre.default.parts import LARGE, Part
 from sre.jit import kernel
-from sre.stored import State, read
+from sre.stored import State, read, require
 
 WORST_LOSS = 5.0  # One wrong label can only say so much.
-MARGIN = 0.25  # A rise of less than this share of the usual loss is no drift.
+MARGIN = 0.25  # A rise of less than this share of the usual loss is no drift,
+LEAST_RISE = 0.06  # nor is one of less than this many standard deviations.
+LEAST_NOISE = 3.0  # However clean the stream, this much loss is one unit of evidence at most.
 ALARM = 10.0  # The evidence that it takes, as a log-likelihood ratio.
 HALF_LIFE = 500  # In rare examples.
+CALM = 3.0  # Squared error that counts as independent in advance.
+ECHO = 0.98  # How much of a row's error still counts at the next row.
 TALLIES = ROWS, LOSS, LOSS_SQUARED, LABEL, CHANCE, CHANCE_SQUARED, PRODUCT = range(7)
 
 
@@ -22,21 +26,36 @@ class DriftWatch(Part):
     def __init__(self) -> None:
         self.usual: Floats = np.zeros(len(TALLIES))
         self.suspect: Floats = np.zeros(len(TALLIES))  # The rows since the loss began to rise.
+        self.calm_rows: Floats = np.array([LARGE])  # Since the last drift.
+        # The echo of recent errors, the sum of its squares, and the sum of the errors' squares.
+        self.runs: Floats = np.zeros(3)
+
+    @property
+    def burstiness(self) -> float:
+        """How many rows are worth one independent row, since errors come in runs."""
+        return max(1.0, float((self.runs[1] + CALM) / (self.runs[2] + CALM)))
+
+    @property
+    def evidence(self) -> float:
+        """For a drift, from 0 to the 1 that raises the alarm."""
+        allowed, needed = self._test()
+        excess = float(self.suspect[LOSS] - allowed * self.suspect[ROWS])
+        return min(max(excess / needed, 0.0), 1.0)
 
     def onset(self, chances: Floats, y: Flags, rare: int) -> int | None:
         """The row from which the concept seems to be another, if it does."""
-        rows, losses, squares = self.usual[:LABEL].tolist()
-        # Until the usual loss is well known, it is taken to be high.
-        mean = (losses + 2 * WORST_LOSS) / (rows + 2)
-        variance = (squares + 2 * WORST_LOSS**2) / (rows + 2)
-        rise = max(MARGIN * mean, 0.06 * math.sqrt(variance))
-        start = _tally(chances, y, mean + rise, self.suspect)
-        excess = self.suspect[LOSS] - (mean + rise) * self.suspect[ROWS]
-        if rows and excess > ALARM * max(variance / (2 * rise), 3.0):
+        start = _tally(chances, y, self._test()[0], self.suspect)
+        if self.usual[ROWS] and self.evidence >= 1:
             return start
         self.usual *= 0.5 ** (rare / HALF_LIFE)
+        self.calm_rows += len(y)
+        self.runs[1:] *= 0.5 ** (rare / HALF_LIFE)
         _tally(chances, y, -1.0, self.usual)
+        _echo(y - chances, self.runs)
         return None
+
+    def start_again(self) -> None:
+        self.usual[:] = self.suspect[:] = self.calm_rows[:] = 0
 
     def skill_left(self, chances: Floats | None = None, y: Flags | None = None) -> float:
         """How well scores and labels correlate, over how well they used to.
@@ -50,7 +69,19 @@ class DriftWatch(Part):
 
     def restore(self, state: State) -> None:
         self.usual = read(state, "usual", np.float64, (len(TALLIES),), (0, LARGE))
+        self.runs = read(state, "runs", np.float64, (3,), (-LARGE, LARGE))
+        require(self.runs[1:].min() >= 0, "runs")
+        self.calm_rows = read(state, "calm_rows", np.float64, (1,), (0, LARGE))
         self.suspect = read(state, "suspect", np.float64, (len(TALLIES),), (0, LARGE))
+
+    def _test(self) -> tuple[float, float]:
+        """The loss that a row is allowed, and how much in excess of that raises the alarm."""
+        rows, losses, squares = self.usual[:LABEL].tolist()
+        # Until the usual loss is well known, it is taken to be high.
+        mean = (losses + 2 * WORST_LOSS) / (rows + 2)
+        variance = (squares + 2 * WORST_LOSS**2) / (rows + 2)
+        rise = max(MARGIN * mean, LEAST_RISE * math.sqrt(variance))
+        return mean + rise, ALARM * self.burstiness * max(variance / (2 * rise), LEAST_NOISE)
 
 
 def _correlation(tallies: Floats) -> float:
@@ -77,3 +108,12 @@ def _tally(chances: Floats, y: Flags, allowed: float, tallies: Floats) -> int:
             for place in range(len(tallies)):
                 tallies[place] = 0.0
     return start
+
+
+@kernel
+def _echo(errors: Floats, runs: Floats) -> None:
+    """The two sums are alike if the errors are independent."""
+    for error in errors:
+        runs[0] = ECHO * runs[0] + error
+        runs[1] += (1 - ECHO**2) * runs[0] ** 2
+        runs[2] += error**2

@@ -41,6 +41,11 @@ class DefaultLearner:
         self._prepare()
 
     @property
+    def hurried(self) -> bool:
+        """Whether learning more often than once a chunk would pay."""
+        return any(detector.hurried for _, detector in self._known)
+
+    @property
     def reused(self) -> int:
         """The stored examples of rare classes, which each block is learned with."""
         stored = (detector.concepts[0].examples.y for detector in self._detectors)

@@ -11,10 +11,9 @@ from sre.lanes import WIDE, lane, load, repeat
 from sre.neighbours import Singles
 from sre.stored import State, read
 
-VOTERS = 256  # Of each class.
+VOTERS = 512  # Of each class.
 MAX_COLUMNS = 64
 BLUR = 0.003  # Added to each squared distance.
-POWER = 0.75  # A column is stretched by this power of its importance.
 
 
 class Nearby(Part):
@@ -32,7 +31,7 @@ class Nearby(Part):
 
     def elect(self, standard: Floats, y: Flags, weights: Floats, importance: Floats) -> None:
         useful = np.argsort(-importance, kind="stable")[:MAX_COLUMNS]
-        stretch = importance[useful] ** POWER
+        stretch = np.sqrt(importance[useful])
         self.columns, self.stretch = useful + 1, stretch / math.sqrt(np.square(stretch).sum() or 1)
         voters = np.column_stack((standard.take(self.columns, axis=1) * self.stretch, weights))
         self.voters = np.zeros((2, len(useful) + 1, VOTERS), np.float32)
@@ -51,7 +50,7 @@ class Nearby(Part):
 def votes(
     columns: Ints, stretch: Floats, voters: Singles, label: int, standard: Floats, row: int
 ) -> float:
-    """The sum of a class's weights, each over the eighth power of its distance."""
+    """The sum of a class's weights, each over the 16th power of its distance."""
     sums = repeat(np.float32(0))
     for start in range(0, VOTERS, WIDE):
         squares = repeat(np.float32(BLUR))
@@ -60,9 +59,10 @@ def votes(
             gaps = load(voters, (label, place, start)) - value
             squares += gaps * gaps
         squares *= squares
+        squares *= squares
         sums += load(voters, (label, len(columns), start)) / (squares * squares)
     a = b = c = d = np.float32(0)
     for first in range(0, WIDE, 4):
         a, b = a + lane(sums, first), b + lane(sums, first + 1)
         c, d = c + lane(sums, first + 2), d + lane(sums, first + 3)
-    return float((a + b) + (c + d)) + 1e-20
+    return float((a + b) + (c + d)) + 1e-30

@@ -55,7 +55,7 @@ def consult(
         find_leaves(features, cuts, children, X, row, leaves)
     for row in range(len(X)):
         against = votes(columns, stretch, voters, 0, standard, row)
-        nearby = math.log(votes(columns, stretch, voters, 1, standard, row) / against)
+        nearby = math.log(votes(columns, stretch, voters, 1, standard, row) / against) / 2
         opinions[row, CONSTANT] = 1.0
         opinions[row, TREES] = within(base + sum_leaves(values, leaves, row), BOLDEST)
         opinions[row, LINE] = within(_log_odds(chance(line, line_link, standard, row)), BOLDEST)

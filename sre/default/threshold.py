@@ -11,7 +11,7 @@ from sre.settings import G_MEAN_SHARES
 from sre.stored import State, read
 
 BINS, PER_LOG_ODDS = 512, 16
-HALF_LIFE = 300  # In rare examples.
+HALF_LIFE = 600  # In rare examples.
 HOPE = 10.0  # Hits credited in advance, so that a young model does not flag half of all rows.
 TRUST = 0.5  # A row counts as positive by its score to this extent, and otherwise by its label.
 

@@ -60,10 +60,15 @@ class Tracker(Part):
         self.covariance[np.arange(lanes), np.arange(lanes) % group] += share * self._temper.doubt
         self.noise *= 1 - share
 
-    def learn(self, inputs: Floats, y: Flags, rare: int) -> None:
+    def jolt(self, share: float) -> None:
+        """Expect the boundary to have moved, by about this share of the weights' length."""
+        self.covariance[0, 0] += share**2 * np.square(self.weights).sum()
+
+    def learn(self, inputs: Floats, y: Flags, rare: int, worth: float = 1.0) -> None:
+        """`worth` is the share of an independent row's evidence that each row brings."""
         self.noise *= 0.5 ** (rare / NOISE_HALF_LIFE)
         belief = self.weights, self.covariance, self.velocity, self.wander, self.noise, self.link
-        _learn(inputs, y, *self._temper, *belief, *np.empty((3, len(self.weights))))
+        _learn(inputs, y, worth, *self._temper, *belief, *np.empty((3, len(self.weights))))
 
     def restore(self, state: State) -> None:
         for name in "weights", "covariance", "velocity", "wander", "noise", "link":
@@ -130,6 +135,7 @@ def _bounds(noise: Floats) -> tuple[float, float]:
 def _filter(
     inputs: Floats,
     y: Flags,
+    worth: float,
     added: Floats,
     most_doubt: float,
     weights: Floats,
@@ -156,8 +162,8 @@ def _filter(
         noise[0, int(y[row])] += 1 - side_after
         slopes, closeness = slopes + slope * side * (1 - side), closeness + side * (1 - side)
         # The first and second derivatives of the label's log-likelihood in the margin.
-        pull = slope * (side_after - side)
-        curvature = slope**2 * (side * (1 - side) - side_after * (1 - side_after))
+        pull = worth * slope * (side_after - side)
+        curvature = worth * slope**2 * (side * (1 - side) - side_after * (1 - side_after))
         for start in range(0, len(weights), NARROW):
             store(weights, (start,), load(weights, (start,)) + load(direction, (start,)) * pull)
         if abs(curvature) * variance > 1e-5:
@@ -171,6 +177,7 @@ def _filter(
 def _learn(
     inputs: Floats,
     y: Flags,
+    worth: float,
     doubt: float,
     least_wander: float,
     shift: float,
@@ -192,7 +199,7 @@ def _learn(
         added[place] = BOLDNESS * wander[place] + least_wander * (1 + square) / lanes
     added[0] += shift * (1 + square)
     _narrow(covariance, weights, -sharpen * rows)
-    _filter(inputs, y, added, doubt + square, weights, covariance, noise, link, direction)
+    _filter(inputs, y, worth, added, doubt + square, weights, covariance, noise, link, direction)
 
     # Growing longer is not wandering: only a turn counts.
     growth = _dot(before, weights) / square if square else 1.0

@@ -63,11 +63,6 @@ class Entrant(Model):
         self._gate = AlertGate()
         self.has_rivals = False
 
-    @property
-    def young(self) -> bool:
-        """Other learners were designed for whole chunks, and wait for one."""
-        return self.kind == "sre" and super().young
-
     def score(self, table: Table) -> Scored:
         scored = self._decide(super().score(table))
         # SRE starts early, but is measured on no row that its rivals are not.

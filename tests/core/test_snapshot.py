@@ -33,11 +33,11 @@ def records(count):
 (TABLE,) = read_records(records(450), Fields()).tables
 
 
-@pytest.fixture(scope="module")
-def stored():
+@pytest.fixture(scope="module", params=["paper", "default"])
+def stored(request):
     """To keep a snapshot of a new format version, write this to the `snapshots` folder."""
     trainer = Trainer(
-        Model.from_options({"preset": "paper", "chunk_size": 100, "ensemble_size": 3}),
+        Model.from_options({"preset": request.param, "chunk_size": 100, "ensemble_size": 3}),
         Ledger("events"),
     )
     trainer.close(trainer.windower.feed(TABLE)[1])

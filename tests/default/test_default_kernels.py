@@ -84,12 +84,12 @@ def test_scoring_is_the_blend_of_the_members_opinions():
         ]
         point = standard[voters.columns] * voters.stretch
         squares = np.square(voters.voters[:, :-1] - point[:, None]).sum(axis=1) + nearby.BLUR
-        against, towards = (voters.voters[:, -1] / squares**4).sum(axis=1)
+        against, towards = (voters.voters[:, -1] / squares**8).sum(axis=1)
         members = (
             concept.base + sum(leaf_value(tree, x) for tree in range(forest.TREES)),
             logit(chance(concept.line, standard)),
             logit(chance(concept.ranked, concept.ranks.encode(x[None], 8)[0])),
-            np.log(towards / against),
+            np.log(towards / against) / 2,
         )
         blended = np.r_[1, np.clip(members, -opinions.BOLDEST, opinions.BOLDEST)]
         assert score == pytest.approx(chance(detector.blend, blended), rel=1e-4)

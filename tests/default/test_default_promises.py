@@ -65,7 +65,7 @@ def test_the_gate_holds_its_rate_through_jumps_and_ties(rate):
     scores = np.concatenate((spread, spread * 1e-7, np.ones(rows), np.zeros(rows), spread))
     flagged = AlertGate().flags(scores, rate)
     assert worst_miss(flagged, rate) < 0.1
-    assert np.mean(spread[flagged[:rows]] > 1 - 1.3 * rate) > 0.95
+    assert np.mean(spread[flagged[:rows]] > 1 - 1.5 * rate) > 0.95
 
 
 def test_the_alert_rate_holds_after_labels_stop_and_the_scores_move():
