@@ -54,6 +54,7 @@ def test_flags_override_variables_which_override_the_config_file(tmp_path, monke
         (["evaluate", "sea_s", "--rows", "0"], 2, "--rows"),
         (["evaluate", "sea_s", "--config", __file__], 2, "not TOML"),
         (["evaluate", "sea_s", "--save", "/no/such/folder/model"], 2, "no folder"),
+        (["demo", __file__], 2, "domain1"),
         (["worker"], 2, "--topic"),
         (["worker", "-t", "a", "--start-from", "noon"], 2, "earliest"),
         (["worker", "-t", "a", "--name", "a b"], 1, "--name"),
@@ -65,6 +66,13 @@ def test_flags_override_variables_which_override_the_config_file(tmp_path, monke
 def test_a_mistake_gets_one_line(arguments, status, hint):
     (line,) = sre(*arguments, status=status).stderr.splitlines()
     assert hint in line
+
+
+def test_a_wrong_variable_is_named(monkeypatch):
+    monkeypatch.setenv("SRE_ROWS", "many")
+    for flags, blamed in ([], "SRE_ROWS: 'many'"), (["--rows", "few"], "'--rows': 'few'"):
+        done = subprocess.run([SRE, "evaluate", "sea_s", *flags], capture_output=True, text=True)
+        assert blamed in done.stderr
 
 
 def test_a_misspelt_config_key_is_named(tmp_path):

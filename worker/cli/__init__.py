@@ -4,6 +4,7 @@ import os
 import sys
 
 import click
+from click.core import ParameterSource
 
 from sre.errors import UserError
 from worker.cli import check, demo, evaluate, model, produce, reproduce, worker
@@ -53,6 +54,10 @@ def _usage_message(error: click.UsageError) -> str:
     # A stray word may be part of a secret that the shell has split.
     if message.startswith("Got unexpected extra") and error.ctx and error.ctx.params.get("kafka"):
         return "Got an extra argument; quote any value that holds a space."
+    if isinstance(error, click.BadParameter) and error.ctx and error.param:
+        source = error.ctx.get_parameter_source(error.param.name or "")
+        if source is ParameterSource.ENVIRONMENT:
+            return f"Invalid value for {error.param.envvar}: {error.message}"
     return message
 
 

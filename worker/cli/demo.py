@@ -25,8 +25,14 @@ def demo(stream: str, rows: int, label_delay: int | None) -> None:
 
     STREAM is one of sea_s, sea_g, sea_sr, hyper, rbf_gr, domain1 (the default) and domain2.
     """
+    from producers.streams import STREAMS
     from worker.demo.run import run_demo
 
+    if stream not in STREAMS:
+        raise click.UsageError(
+            f"The demo has no stream {stream!r}; give one of {', '.join(STREAMS)}, "
+            "or try it with `sre evaluate`."
+        )
     if label_delay and label_delay > MAX_DELAY:
         raise click.UsageError(f"The embedded broker is small; keep --label-delay to {MAX_DELAY}.")
     # The embedded broker cannot trim topics, and the worker would say so.
