@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,22 +16,28 @@ log = logging.getLogger("sre")
 
 _LEAK_AUC = 0.95
 _LEAK_ROWS = 20  # of each class; with fewer, one of many columns would get there by luck
+_TIME_PART = re.compile(r"\.(hour|weekday)$")
 _OTHER_DATE = re.compile(r"\d{1,4}([/.-]| )(\d{1,2}|[a-z]{3,9})\1\d{1,4}([ t]\d\d?:.*)?")
 _DECORATED_NUMBER = re.compile(r"[-+]?[$€£¥] ?[-\d.,]+|[-+]?\d[\d.,]*( ?[%$€£¥]| [^\d\s]{1,5})")
 
 
-def warn_of_leaks(table: Table) -> None:
+def warn_of_leaks(table: Table, names: Container[str]) -> None:
+    """`names` are the file's own: a time is named once, rather than as its hour and weekday."""
     table = table[table.labelled()]
     positive = table.labels > 0
     if min(positive.sum(), (~positive).sum()) < _LEAK_ROWS:
         return
+    best: dict[str, float] = {}
     for column, values in zip(table.columns, table.values.T, strict=True):
         auc = _category_auc(values, positive) if column.nominal else _number_auc(values, positive)
+        name = column.name if column.name in names else _TIME_PART.sub("", column.name)
+        best[name] = max(auc, best.get(name, 0))
+    for name, auc in best.items():
         if auc >= _LEAK_AUC:
             log.warning(
                 "%r alone all but gives the label away (AUC %.3f); --drop it if it is not known "
                 "when an event is scored",
-                column.name,
+                name,
                 auc,
             )
 

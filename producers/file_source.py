@@ -130,7 +130,7 @@ class FileSource:
         for name, cells in head.features.items():
             if self.fields.is_feature(name) and not self.fields.is_nominal(name):
                 warn_of_misreading(name, cells)
-        warn_of_leaks(head.table(self.fields))
+        warn_of_leaks(head.table(self.fields), head.features)
 
 
 def _first_rows(batches: Iterable[Batch], rows: int, whole: bool = False) -> Iterator[Batch]:

@@ -81,13 +81,14 @@ def test_fields_that_give_the_label_away_are_pointed_out(tmp_path, log):
             "refund": random.normal(-9 * y),
             "case": random.random() if y else None,
             "status": "closed" if y else f"open-{number % 3}",
+            "paid": "2024-01-31" if y else None,
             "dropped": y,
             "label": y,
         }
         for number, y in enumerate((random.random(1000) < 0.1).astype(int).tolist())
     ]
     opened(write_json_lines(tmp_path / "a.jsonl", records), drop=("dropped",))
-    assert {record.args[0] for record in log.records} == {"refund", "case", "status"}
+    assert sorted(record.args[0] for record in log.records) == ["case", "paid", "refund", "status"]
 
 
 def test_numbers_and_dates_that_are_read_as_categories_are_pointed_out(file, log):
