@@ -8,7 +8,7 @@ import sys
 import pytest
 from confluent_kafka.admin import AdminClient
 
-from tests.app import App
+from tests.app import App, stream_events
 from tests.operations.helpers import free_port, parse
 from tests.processes import Process, sre
 from worker.kafka.security import secured
@@ -40,6 +40,35 @@ def test_check_fails_where_the_worker_would(broker, topic):
     assert "retention.ms=-1" in sre("check", *app.where, "--format", "json", status=1).stderr
 
 
+def test_check_rehearses_a_warm_start(broker, topic, tmp_path):
+    app, other, model = App(broker, topic), App(broker, f"{topic}-other"), tmp_path / "model.sre"
+    app.send(stream_events(200))
+    other.send([{"a": 1}] * 100)
+    assert "--no-learn needs" in sre("check", *app.where, "--no-learn", status=1).stderr
+
+    sre("evaluate", "sea_s", "--rows", 1000, "--drop", "x3", "--save", model)
+    app.model("import", model)
+    assert "--start-from" in sre("check", *app.where, status=1).stderr
+    check = "check", *app.where, "--start-from", "earliest"
+    assert "lack fields" in sre(*check, "--topic", other.topic, status=1).stderr
+    shown = sre(*check, "--no-learn").stdout
+    assert "would take the imported model" in shown
+    assert " x2 " in shown
+    assert " x3 " not in shown
+
+    app.run("--start-from", "earliest")
+    assert "would resume" in sre(*check).stdout
+    assert "--topic cannot change" in sre(*check, "--topic", other.topic, status=1).stderr
+
+
+def test_a_wrong_label_field_is_pointed_out(broker, topic):
+    app = App(broker, topic)
+    app.send([{"amount": number, "fraud": number % 2} for number in range(500)])
+    assert "Check --label-field" in sre("check", *app.where).stdout
+    assert "check --label-field" in app.run()
+    assert "--label-field" not in app.run("--name", f"{topic}-right", "--label-field", "fraud")
+
+
 def test_check_shows_how_labels_would_be_read(broker, topic):
     app, labels = App(broker, topic), f"{topic}-labels"
     broker.create_topic(labels, 2)
@@ -54,8 +83,8 @@ def test_check_shows_how_labels_would_be_read(broker, topic):
 def test_a_user_name_stays_one_word_in_the_acls(broker, topic):
     user = "a b; echo $HOME"
     login = "-X", f"sasl.username={user}", "-X", "security.protocol=plaintext"
-    last = sre("check", *App(broker, topic).where, *login).stdout.splitlines()[-1]
-    assert f"User:{user}" in shlex.split(last)
+    shown = sre("check", *App(broker, topic).where, *login).stdout
+    assert f"User:{user}" in shlex.split(shown[shown.index("kafka-acls.sh") :].splitlines()[0])
 
 
 def test_flags_override_variables_which_override_the_file(tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sre.fields import Fields
     from sre.table import Table
     from worker.core.decoding import Events
+    from worker.core.trainer import Trainer
     from worker.kafka.store import Store
     from worker.settings import LabelSettings, WorkerSettings
 
@@ -48,44 +49,68 @@ def check(**values: Any) -> None:
                 if check_topic(cluster, plan):
                     existing.add(plan.name)
             with closing(Store(cluster, settings.application)) as store:
-                fields = _fields(store, settings, settings.application.state in existing)
-                _show_sample(store, settings, fields)
+                trainer = _rehearse(store, settings, settings.application.state in existing)
+                _show_sample(store, settings, trainer)
                 if settings.labels:
-                    _show_labels(store, settings, settings.labels, fields)
+                    _show_labels(store, settings, settings.labels, trainer.model.fields)
         finally:  # whoever was refused needs this most
             click.echo("\n".join(requirements(cluster, settings, partitions, existing)))
+    click.echo("\n# Found nothing that would stop the worker.")
 
 
-def _fields(store: Store, settings: WorkerSettings, has_state: bool) -> Fields:
-    """As the worker would have them: the stored model's, changed by the options given."""
+def _rehearse(store: Store, settings: WorkerSettings, has_state: bool) -> Trainer:
+    """Start as the worker would, in memory alone."""
     from sre.model import Model
-    from worker.kafka.recovery import load
+    from worker.core.trainer import Ledger, Trainer
+    from worker.kafka.handover import check_mode, open_import
+    from worker.kafka.positions import choose_first_positions, input_places
+    from worker.kafka.recovery import check_topic_stays, load
+    from worker.kafka.store import Shelf
 
+    cluster, options, name = store.cluster, settings.model_options, settings.application.name
     loaded = load(store, lambda _: False) if has_state else None
-    if loaded is None or not loaded.trainer.ledger.events:
-        return Model.from_options(settings.model_options).fields
-    trainer = loaded.trainer
-    trainer.reconfigure(settings.model_options, quiet=True)
-    click.echo(f"{settings.application.name} would resume from version {trainer.model.version}.\n")
-    return trainer.model.fields
+    ledger = loaded.trainer.ledger if loaded else Ledger(settings.topic)
+    if loaded and not loaded.trainer.is_new:
+        trainer = loaded.trainer
+        check_topic_stays(ledger, settings)
+        trainer.reconfigure(options, quiet=True)
+    else:
+        trainer, ledger.labels_topic = Trainer(Model.from_options(options), ledger), None
+    if has_state and (imported := store.latest(Shelf.IMPORTS, ledger.imports_offset)):
+        trainer.replace_model(open_import(imported, trainer, options))
+        click.echo(f"{name} would take the imported model.\n")
+    elif not trainer.is_new:
+        click.echo(f"{name} would resume from version {trainer.model.version}.\n")
+    if not ledger.events:
+        choose_first_positions(cluster, settings, trainer, input_places(cluster, settings))
+    check_mode(trainer, settings)
+    return trainer
 
 
-def _show_sample(store: Store, settings: WorkerSettings, fields: Fields) -> None:
+def _show_sample(store: Store, settings: WorkerSettings, trainer: Trainer) -> None:
     from worker.core.decoding import read_events
+    from worker.core.probation import Probation
     from worker.kafka.sample import sample_records
 
     events = sample_records(store, settings, settings.topic)
     if not events.values:
         click.echo(f"{settings.topic} holds no records to try.\n")
         return
-    readings = [read_events(part, settings.format, fields) for part in events.in_parts()]
+    fields, parts = trainer.model.fields, list(events.in_parts())
+    readings = [read_events(part, settings.format, fields) for part in parts]
     tables = [table for reading in readings for table in reading.tables]
     ids = [id for reading in readings for id in reading.ids]
     reasons = Counter(bad.reason for reading in readings for bad in reading.refusals.values())
     title = f"{len(ids):,} of {len(events.values):,} records sampled are usable."
     if ids:
         print_table(title, ["Field", "Read as", "Present"], _field_rows(tables, ids, fields))
+        if settings.learn and not settings.labels and not any(len(t.labelled()) for t in tables):
+            click.echo("None has a label. Check --label-field, or pass --labels-topic.")
     _show_refusals(reasons, events, settings.format.name, "--format")
+    if not trainer.ledger.events:
+        probation = Probation(settings.format.name, trainer.model.usual_columns)
+        for part, reading in zip(parts, readings, strict=True):
+            probation.see(part, reading)
 
 
 def _show_labels(

@@ -38,6 +38,11 @@ class Notices:
             self._once(f"unusable records are going to {engine.settings.application.dead_letter}")
 
         labels = engine.settings.labels
+        if not (labels or rows or chunk.rows) and engine.trainer.ledger.events >= _FIRST_DOUBT_ROWS:
+            self._once(
+                f"no event has had a label in {model.fields.label_field!r}, so nothing is learned; "
+                "check --label-field, or pass --labels-topic"
+            )
         only_positives = not model.learned[0] and chunk.rows == chunk.positives
         if (
             labels

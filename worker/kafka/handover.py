@@ -7,7 +7,7 @@ from typing import NamedTuple
 from confluent_kafka import Consumer
 
 from sre.errors import SnapshotError, UserError
-from sre.model import unpack_model
+from sre.model import Model, unpack_model
 from sre.options import Options
 from worker.core.engine import Role
 from worker.core.journal import Place
@@ -91,7 +91,7 @@ def take_over(
         )
     else:
         store.follow(Shelf.CURRENT, origin.state_end if origin else 0)
-    _check_mode(trainer, settings)
+    check_mode(trainer, settings)
 
     ledger.positions |= committed.inputs
     firsts, ends = look_up(cluster.first_offsets, places), look_up(cluster.end_offsets, places)
@@ -110,22 +110,28 @@ def take_over(
     )
 
 
-def adopt(trainer: Trainer, checkpointer: Checkpointer, stored: Stored, options: Options) -> None:
-    """Replace the trainer's model with an imported one. The old one goes into the history."""
+def open_import(stored: Stored, trainer: Trainer, options: Options) -> Model:
+    """An imported model, as this trainer would run it."""
     try:
         model = unpack_model(stored.data)
     except SnapshotError as error:
         raise UserError(f"cannot open the imported model: {error}; import it again") from error
     if not trainer.is_new:
         options = options_for_import(model, trainer.model) | options
+    return reconfigure(model, options, labels_seen=False)
+
+
+def adopt(trainer: Trainer, checkpointer: Checkpointer, stored: Stored, options: Options) -> None:
+    """Replace the trainer's model with an imported one. The old one goes into the history."""
+    model = open_import(stored, trainer, options)
     checkpointer.archive()
     checkpointer.urgent = True
-    trainer.replace_model(reconfigure(model, options, labels_seen=False))
+    trainer.replace_model(model)
     trainer.ledger.imports_offset = stored.end
     log.info("took the imported model as version %d", trainer.model.version)
 
 
-def _check_mode(trainer: Trainer, settings: WorkerSettings) -> None:
+def check_mode(trainer: Trainer, settings: WorkerSettings) -> None:
     ledger = trainer.ledger
     if not settings.learn:
         if not trainer.model.ensemble.ready:

@@ -161,13 +161,17 @@ def restore(
         trainer.windower.model = Model.from_options(settings.model_options)
         trainer.model.version = marks.version
         ledger.labels_topic = None
-    elif ledger.topic != settings.topic and ledger.events:
-        raise UserError(
-            f"{application.name} reads {ledger.topic}, and --topic cannot change; use "
-            "another --name, and `sre model export` and `import` to carry the model over"
-        )
+    check_topic_stays(ledger, settings)
     trainer.reconfigure(settings.model_options, quiet=not trains)
     return loaded
+
+
+def check_topic_stays(ledger: Ledger, settings: WorkerSettings) -> None:
+    if ledger.topic != settings.topic and ledger.events:
+        raise UserError(
+            f"{settings.application.name} reads {ledger.topic}, and --topic cannot change; use "
+            "another --name, and `sre model export` and `import` to carry the model over"
+        )
 
 
 def _load_checked(store: Store, committed: Committed, equip: Equip, role: Role) -> Loaded | None:
