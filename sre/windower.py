@@ -100,8 +100,11 @@ class Windower:
         self.reset_regret()
 
     def reset_regret(self) -> None:
-        """Count from here the holdout errors that scoring with the present model will cost."""
-        self.regret, self._regret_version = 0, self.model.version
+        """Count from here the holdout errors that scoring with the present model will cost.
+
+        Each class has its own count, as fewer false alarms would otherwise hide missed positives.
+        """
+        self.regret, self._regret_version = np.zeros(self.model.classes), self.model.version
 
     def publish(self, table: Table) -> Scored:
         return self.model.publish(table, self._gate)
@@ -170,8 +173,11 @@ class Windower:
             return published
         scored = self.model.score(examples)
         counted = published.versions >= self._regret_version
-        for sign, answer in (1, published), (-1, scored):
-            self.regret += sign * int((answer.predictions != examples.labels)[counted].sum())
+        labels = examples.labels
+        extra = (published.predictions != labels) * 1.0 - (scored.predictions != labels)
+        self.regret = np.maximum(
+            self.regret + np.bincount(labels, extra * counted, len(self.regret)), 0
+        )
         return scored
 
     def _rows_until_learning(self) -> int:

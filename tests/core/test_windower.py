@@ -77,3 +77,12 @@ def test_holdout_metrics_cover_the_last_three_tenths_of_a_chunk():
     assert reports[1]["holdout"]["accuracy"] == np.mean(right[1700:])
     assert reports[1]["prequential"]["accuracy"] == np.mean(right[1000:])
     assert reports[1]["positives"] == table.labels[1000:].sum()
+
+
+def test_a_stale_model_is_regretted_for_missed_positives_though_it_errs_less():
+    table = stream(20_000)
+    windower = Windower(Model.from_options({"preset": "paper"}))
+    silent = windower.model.score(table)
+    windower.observe(*examples_of(table, silent))
+    assert windower.regret[0] == 0
+    assert windower.regret[1] > 200

@@ -170,6 +170,7 @@ class Trainer:
 
     def reconfigure(self, options: Options, quiet: bool) -> None:
         self.windower.model = reconfigure(self.model, options, labels_seen=True, quiet=quiet)
+        self.windower.reset_regret()
         if not self.windower.chunk.rows:
             self.windower.chunk.size = self.model.settings.chunk_size
 
@@ -178,6 +179,7 @@ class Trainer:
         model.version = self.model.version + 1
         self.windower.model = model
         self.windower.chunk = OpenChunk(self.windower.chunk.number, model.settings.chunk_size)
+        self.windower.reset_regret()
         self.window = []
 
     def checkpoint(self) -> Checkpoint:

@@ -14,7 +14,7 @@ from worker.kafka.transaction import Receipt, Writer
 MAX_WORK_SECONDS = 1.0  # since the last checkpoint: it bounds the time to restore
 MAX_AGE_SECONDS = 60.0
 SHARING_SECONDS = 3.0  # how stale other workers' models may get
-SHARING_REGRET = 12  # or how many errors in the holdouts their staleness may cost
+SHARING_REGRET = 6  # or how many errors on one class of the holdouts their staleness may cost
 ARCHIVE_EVERY = timedelta(hours=6)
 HISTORY_SPAN = timedelta(days=7)
 
@@ -54,7 +54,7 @@ class Checkpointer:
         learned = trainer.model.version != self._version
         stale = (
             age > SHARING_SECONDS
-            or trainer.windower.regret > SHARING_REGRET
+            or trainer.windower.regret.max() > SHARING_REGRET
             or trainer.model.version >= 2 * self._version  # a young model gains with every block
         )
         return (

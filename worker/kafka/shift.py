@@ -29,7 +29,7 @@ log = logging.getLogger("sre")
 
 BATCH_RECORDS = 2000
 BACKLOG_COMMIT_SECONDS = 0.1  # a worker that has caught up commits at once
-CHUNKS_AHEAD = 8  # how far all workers together may run ahead of the model on a backlog
+CHUNKS_AHEAD = 6  # how far all workers together may run ahead of the model on a backlog
 NEWS_SECONDS = 0.05  # the longest wait for news, when there is nothing else to do
 FRESH_MODEL_SECONDS = 5.0
 
