@@ -71,13 +71,20 @@ def test_a_wrong_label_field_is_pointed_out(broker, topic):
 
 def test_check_shows_how_labels_would_be_read(broker, topic):
     app, labels = App(broker, topic), f"{topic}-labels"
+    check = "check", *app.where, "--labels-topic", labels
+    assert "check --labels-topic" in sre(*check, status=1).stderr
     broker.create_topic(labels, 2)
     app.send([b'{"id": 1, "label": 1}'] * 3 + [b'{"id": 2, "label": null}', b"{}"], labels)
-    check = "check", *app.where, "--labels-topic", labels
     assert "pass --labels-format json" in sre(*check, status=1).stderr
     shown = " ".join(sre(*check, "--labels-format", "json").stdout.split())
     assert "4 of 5 labels" in shown
     assert "positive 75.0% withdrawn 25.0% None is negative" in shown
+
+    app.send([b"\xc1", {"id": "1", "shop": 7}])
+    check += "--labels-format", "json"
+    assert "3 have the id" in sre(*check).stdout
+    assert "3 have the id" in sre(*check, "--id-field", "absent", "--labels-id-field", "id").stdout
+    assert "None has the id" in sre(*check, "--id-field", "shop", "--labels-id-field", "id").stdout
 
 
 def test_a_user_name_stays_one_word_in_the_acls(broker, topic):

@@ -44,15 +44,15 @@ def check(**values: Any) -> None:
         try:
             partitions = require_topic(cluster, settings.topic)
             if settings.labels:
-                require_topic(cluster, settings.labels.topic)
+                require_topic(cluster, settings.labels.topic, "check --labels-topic, or create it")
             for plan in plan_topics(settings.application, partitions):
                 if check_topic(cluster, plan):
                     existing.add(plan.name)
             with closing(Store(cluster, settings.application)) as store:
                 trainer = _rehearse(store, settings, settings.application.state in existing)
-                _show_sample(store, settings, trainer)
+                ids = _show_sample(store, settings, trainer)
                 if settings.labels:
-                    _show_labels(store, settings, settings.labels, trainer.model.fields)
+                    _show_labels(store, settings, settings.labels, trainer.model.fields, ids)
         finally:  # whoever was refused needs this most
             click.echo("\n".join(requirements(cluster, settings, partitions, existing)))
     click.echo("\n# Found nothing that would stop the worker.")
@@ -87,7 +87,8 @@ def _rehearse(store: Store, settings: WorkerSettings, has_state: bool) -> Traine
     return trainer
 
 
-def _show_sample(store: Store, settings: WorkerSettings, trainer: Trainer) -> None:
+def _show_sample(store: Store, settings: WorkerSettings, trainer: Trainer) -> list[Any]:
+    """Returns the ids under which the sampled events would wait for labels."""
     from worker.core.decoding import read_events
     from worker.core.probation import Probation
     from worker.kafka.sample import sample_records
@@ -95,7 +96,7 @@ def _show_sample(store: Store, settings: WorkerSettings, trainer: Trainer) -> No
     events = sample_records(store, settings, settings.topic)
     if not events.values:
         click.echo(f"{settings.topic} holds no records to try.\n")
-        return
+        return []
     fields, parts = trainer.model.fields, list(events.in_parts())
     readings = [read_events(part, settings.format, fields) for part in parts]
     tables = [table for reading in readings for table in reading.tables]
@@ -107,14 +108,16 @@ def _show_sample(store: Store, settings: WorkerSettings, trainer: Trainer) -> No
         if settings.learn and not settings.labels and not any(len(t.labelled()) for t in tables):
             click.echo("None has a label. Check --label-field, or pass --labels-topic.")
     _show_refusals(reasons, events, settings.format.name, "--format")
-    if not trainer.ledger.events:
-        probation = Probation(settings.format.name, trainer.model.usual_columns)
-        for part, reading in zip(parts, readings, strict=True):
+    probation, keys = Probation(settings.format.name, trainer.model.usual_columns), []
+    for part, reading in zip(parts, readings, strict=True):
+        if not trainer.ledger.events:
             probation.see(part, reading)
+        keys += [key for place, key in enumerate(part.keys) if place not in reading.refusals]
+    return [key if id is None else id for id, key in zip(ids, keys, strict=True)]
 
 
 def _show_labels(
-    store: Store, settings: WorkerSettings, labels: LabelSettings, fields: Fields
+    store: Store, settings: WorkerSettings, labels: LabelSettings, fields: Fields, events: list[Any]
 ) -> None:
     from sre.late.entries import WITHDRAWN
     from worker.core.labels import read_labels
@@ -124,7 +127,7 @@ def _show_labels(
     if not records.values:
         click.echo(f"{labels.topic} holds no records to try.\n")
         return
-    _, classes, refusals = read_labels(records, labels, fields)
+    ids, classes, refusals = read_labels(records, labels, fields)
     if classes:
         names = dict(enumerate(_class_names(fields))) | {WITHDRAWN: "withdrawn"}
         rows = (
@@ -134,8 +137,24 @@ def _show_labels(
         print_table(title, ["Read as", "Share"], rows)
         if 0 not in classes and not labels.as_negatives:
             click.echo("None is negative. If none is ever reported, pass --on-timeout negative.")
+        if events:
+            _show_matches(ids, [id for id in events if id is not None])
     reasons = Counter(bad.reason for bad in refusals.values())
     _show_refusals(reasons, records, labels.format.name, "--labels-format")
+
+
+def _show_matches(labels: list[Any], events: list[Any]) -> None:
+    import numpy as np
+
+    from sre.late.entries import keys_of
+
+    if matches := np.isin(keys_of(labels), keys_of(events)).sum():
+        click.echo(f"{matches:,} have the id of an event sampled.")
+    else:
+        click.echo(
+            "None has the id of an event sampled. Unless the two samples cover different times, "
+            "check --id-field and --labels-id-field."
+        )
 
 
 def _class_names(fields: Fields) -> tuple[str, ...]:
