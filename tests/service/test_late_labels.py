@@ -187,3 +187,10 @@ def test_labels_deleted_unread_are_not_taken_for_negatives(broker, topic):
     (deletion,) = admin.delete_records([TopicPartition(app.labels, 0, 3)]).values()
     deletion.result()
     assert "2 labels" in app.run(*options, status=1)
+
+
+def test_ids_that_never_match_are_pointed_out(broker, topic):
+    app = LateApp(broker, topic)
+    app.send([{"id": row, "x": row} for row in range(600)])
+    app.send([{"id": f"other-{row}", "label": 0} for row in range(600)], app.labels)
+    assert "labels are finding no event" in app.run(*app.where_labels)

@@ -183,7 +183,9 @@ def test_a_dropped_field_is_stored_nowhere(app, tmp_path):
     secret = 123456.789
     planted = {"card": {"number": secret, "holder": "planted-name"}}
     app.send([*(e | planted for e in EVENTS[:1500]), {"label": "maybe"} | planted])
-    log = app.run("--drop", "card")
+    log = app.run("--drop", "card,contry")
+    assert "no field 'contry'" in log
+    assert "no field 'card'" not in log
     app.model("export", path := tmp_path / "model.sre")
 
     topics = "predictions", "metrics", "dead-letter", "examples", "state"

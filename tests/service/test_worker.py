@@ -174,7 +174,7 @@ def test_mistakes_get_one_line_with_the_fix(broker, app):
     assert "check --topic" in mistake(*worker, "absent")
     assert "--create-topic" in mistake("produce", "sea_s", "-b", broker.address, "-t", "absent")
     assert "--chunk-size" in mistake(*worker, app.topic, "--chunk-sise", 5, status=2)
-    assert "from 1 to" in mistake(*worker, app.topic, "--chunk-size", 0)
+    assert "--chunk-size is 0" in mistake(*worker, app.topic, "--chunk-size", 0)
     assert "no.such" in mistake(*worker, app.topic, "-X", "no.such=1")
     assert "guarantees" in mistake(*worker, app.topic, "-X", "enable.auto.commit=true")
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 from sre.errors import UserError
 from worker.cli import check, demo, evaluate, model, produce, reproduce, worker
 from worker.cli.console import report_failure
+from worker.cli.options import MODEL_OPTIONS
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -44,7 +45,8 @@ def main() -> None:
         see = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
         _fail(_usage_message(error) + see, 2)
     except UserError as error:
-        _fail(str(error), 1)
+        name, _, rest = str(error).partition(" ")  # the library names a setting as Python does
+        _fail(f"{f'--{name}'.replace('_', '-') if name in MODEL_OPTIONS else name} {rest}", 1)
     except click.Abort:
         sys.exit(130)
 

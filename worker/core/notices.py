@@ -1,17 +1,23 @@
 """Tells the user, once, what the trainer has made of their records."""
 
 import logging
+from contextlib import suppress
 from itertools import groupby
 
+from sre.errors import UserError
+from sre.fields import Fields
 from sre.model import MAX_COLUMNS, Model
+from sre.nesting import flatten
 from sre.table import list_names
-from worker.core.engine import Engine, Outbox
+from worker.core.decoding import Events, decode_each
+from worker.core.engine import Engine, Outbox, Role
 
 log = logging.getLogger("sre")
 
 _FIRST_DOUBT_ROWS = 500
 _POSITIVES_IN_A_ROW = 20
 _PATIENCE_SECONDS = 2.0
+_SAMPLE_RECORDS = 100
 
 
 class Notices:
@@ -19,6 +25,8 @@ class Notices:
         self._columns_told = 0
         self._next_doubt = _FIRST_DOUBT_ROWS
         self._doubted_at = 0.0
+        self._unmatched_run = 0
+        self._records_seen = False
         self._told: set[str] = set()
 
     def review(self, model: Model) -> None:
@@ -54,11 +62,37 @@ class Notices:
                 "only positive labels have come, so the model stays warming_up; "
                 "if negatives are never reported, pass --on-timeout negative"
             )
+        self._unmatched_run = (
+            0 if outbox.late.labels["matched"] else self._unmatched_run + len(outbox.late_classes)
+        )
+        if self._unmatched_run >= _FIRST_DOUBT_ROWS and engine.role is Role.ALONE:
+            self._once("labels are finding no event; `sre check` compares their ids")
         silence = "the labels topic has gone silent; timeouts are paused, and scoring goes on"
         if labels and engine.feed.is_silent(engine.trainer.horizon):
             self._once(silence)
         else:
             self._told.discard(silence)
+
+    def review_records(self, events: Events, engine: Engine) -> None:
+        """A misspelt --drop would let the real field be stored."""
+        fields = engine.trainer.model.fields
+        if self._records_seen or not events.keys or not fields.drop:
+            return
+        self._records_seen = True
+        sample = next(events.without_tombstones().in_parts(_SAMPLE_RECORDS), None)
+        names: set[str] = set()
+        for record in decode_each(sample, engine.settings.format, fields) if sample else ():
+            with suppress(UserError):
+                names.update(flatten(record, Fields()) if isinstance(record, dict) else ())
+        for dropped in fields.drop if names else ():
+            if not any(
+                f"{a}.".startswith(f"{b}.")
+                for name in names
+                for a, b in ((name, dropped), (dropped, name))
+            ):
+                log.warning(
+                    "the first records have no field %r to drop; check its spelling", dropped
+                )
 
     def holding_back(self, doubt: str, now: float) -> None:
         self._doubted_at = self._doubted_at or now

@@ -1,6 +1,7 @@
 """Taking over an assignment: fencing its last owner, and finding where that one stopped."""
 
 import logging
+import time
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
@@ -127,7 +128,7 @@ def adopt(trainer: Trainer, checkpointer: Checkpointer, stored: Stored, options:
     checkpointer.archive()
     checkpointer.urgent = True
     trainer.replace_model(model)
-    trainer.ledger.imports_offset = stored.end
+    trainer.ledger.imports_offset, trainer.ledger.learned_at = stored.end, time.time()
     log.info("took the imported model as version %d", trainer.model.version)
 
 

@@ -133,6 +133,7 @@ class Shift:
         most = BATCH_RECORDS * len(self._settings.inputs)
         count = most if room is None or held_back else min(room, most)
         batches = inputs.take(count, horizon if held_back else None)
+        self._notices.review_records(batches[0], engine)
         examples = engine.process(batches[0])
         if labels:
             engine.process_labels(batches[1], labels, whole=not inputs.stalled)
