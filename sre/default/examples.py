@@ -8,8 +8,8 @@ from sre.default.parts import LARGE, Part
 from sre.stored import State, read, require
 
 EASY = 0.03  # The chance of keeping a row follows its weight, times its error plus this.
-FADED = 1e-6
-RARE_SHARE = 0.4
+FADED = 1e-6  # A row of less weight is dropped.
+RARE_SHARE = 0.4  # Of the room, at most.
 
 
 class Examples(Part):

@@ -16,7 +16,7 @@ from sre.stored import HUGE, State, read
 STEP = 0.6  # Between the normal scores of two knots.
 SHARES = np.array([math.erfc((NARROW / 2 - k) * STEP / 2**0.5) / 2 for k in range(NARROW + 1)])
 ROWS = 700  # The knots follow about this many rows.
-TIED = 1e-200
+TIED = 1e-200  # Turns a span of no width into a step.
 
 
 class Ranks(Part):

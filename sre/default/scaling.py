@@ -7,9 +7,9 @@ from sre.default.parts import Part, within
 from sre.jit import inlined, kernel
 from sre.stored import HUGE, State, read
 
-SAMPLE = 256
+SAMPLE = 256  # Rows that a centre and a scale are taken from.
 REACH = 4.0  # Standard values go no further than this.
-TOLERANCE = 2.0
+TOLERANCE = 2.0  # Far off is this many scales from the centre, or this factor in scale.
 
 
 class Scaling(Part):
