@@ -26,7 +26,10 @@ RANKED, RANK_SUM = -2, -1  # A slot's tallies are its count of each group of cla
 
 
 class Categories:
-    def __init__(self, classes: int) -> None:
+    """With a `grain`, lifts are rounded to its multiples, so that they mostly stand still."""
+
+    def __init__(self, classes: int, grain: float = 0.0) -> None:
+        self._grain = grain
         self._lifts = min(classes - 1, MAX_LIFTS)
         self.outputs = self._lifts + 1
         self._totals = np.zeros(self._lifts + 1)
@@ -90,6 +93,10 @@ class Categories:
 
     def _describe(self) -> None:
         _describe(self._codes, self._tallies, self._totals, self._partners.chosen, self._numbers)
+        if self._grain:
+            self._numbers[:, :, :-1] = (
+                self._numbers[:, :, :-1] / self._grain
+            ).round() * self._grain
 
 
 @inlined

@@ -20,8 +20,8 @@ REACH = 10  # and values are pulled in to this many times that range beyond it.
 class Columns:
     """Fences in wild numbers, and turns each category into numbers. Missing stays NaN."""
 
-    def __init__(self, classes: int) -> None:
-        self._categories = Categories(classes)
+    def __init__(self, classes: int, grain: float = 0.0) -> None:
+        self._categories = Categories(classes, grain)
         self._fences: Floats = np.empty((2, 0))
         self._lay_out(np.empty(0, np.bool_))
 

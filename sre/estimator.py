@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from sre import inputs
 from sre.arrays import Floats, Ints
 from sre.errors import UserError
+from sre.explanations import reasons
 from sre.fields import Fields
 from sre.model import Model, Scored, Snapshot, read_model_file
 from sre.settings import LearnerSettings
@@ -126,7 +127,7 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For each row that `predict` flags, up to three features that raised its score most."""
         self._require_fitted()
         model, tables = self.model_, self._tables(X)
-        return [row for table in tables for row in model.reasons(table, model.score(table))]
+        return [row for table in tables for row in reasons(model, table, model.score(table))]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load` and `sre model import` take. Only its owner can read it."""

@@ -1,7 +1,7 @@
 """A model: the ensemble, the columns it knows, and the examples gathered for its next block."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -23,7 +23,6 @@ from sre.table import Column, Table, in_order, join, list_names
 MAX_COLUMNS = 2000
 FIRST_ROWS = 100  # The default preset learns these, and again each time that they have doubled.
 HURRIED_BLOCKS = 3  # In a chunk, while the newest labels matter most.
-REASONS = 3
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
@@ -129,30 +128,6 @@ class Model:
             likeliest = 1 + scored.probabilities[:, 1:].argmax(axis=1)
             scored.predictions[:] = likeliest * gate.flags(scored.scores, rate)
         return scored
-
-    def reasons(self, table: Table, scored: Scored) -> list[list[str]]:
-        """For each flagged row, the features that raised its score most."""
-        reasons: list[list[str]] = [[] for _ in range(len(table))]
-        flagged = np.flatnonzero(scored.predictions)
-        if isinstance(self.ensemble, DefaultLearner) and len(flagged):
-            values = table[flagged].select(self.columns)
-            raised = self.ensemble.reasons(values, scored.predictions[flagged])
-            best = np.argsort(-raised, axis=1, kind="stable")[:, :REASONS].tolist()
-            for row, places, amounts in zip(flagged, best, raised, strict=True):
-                reasons[row] = [self.columns[place].name for place in places if amounts[place] > 0]
-        return reasons
-
-    def importance(self) -> dict[str, float]:
-        """Each useful feature's share of the reasons, largest first. The paper preset has none."""
-        shares: defaultdict[str, float] = defaultdict(float)
-        if isinstance(self.ensemble, DefaultLearner):
-            for column, share in zip(
-                self.columns, self.ensemble.importance().tolist(), strict=True
-            ):
-                shares[column.name] += share
-        return {
-            name: shares[name] for name in sorted(shares, key=lambda n: -shares[n]) if shares[name]
-        }
 
     def early_room(self, room: int) -> int:
         """`room` rows, or fewer if it should learn before it has that many more."""

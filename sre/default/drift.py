@@ -99,6 +99,8 @@ def _tally(chances: Floats, y: Flags, allowed: float, tallies: Floats) -> int:
     start = 0
     for row, chance in enumerate(chances):
         loss, label = min(-math.log(chance if y[row] else 1 - chance), WORST_LOSS), 1.0 * y[row]
+        if row and y[row] and y[row - 1]:
+            loss = 0.0  # A run of positives is one incident, and no reason to drop a concept.
         for place, value in enumerate(
             (1.0, loss, loss**2, label, chance, chance**2, label * chance)
         ):

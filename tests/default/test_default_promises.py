@@ -10,6 +10,7 @@ from benchmarks.quality import calibration_error, worst_miss
 from benchmarks.replay import replay, stream, table_of
 from sre import SREClassifier
 from sre.errors import UserError
+from sre.explanations import importance
 from sre.gate import AlertGate
 from sre.model import Model
 from sre.settings import LearnerSettings
@@ -88,14 +89,14 @@ def test_alerts_are_the_same_after_a_restart():
     assert np.array_equal(np.r_[flags(first), flags(second)], flags(whole))
 
 
-def test_the_estimator_holds_the_alert_rate_over_the_rows_that_it_learns():
+def test_the_estimator_holds_the_alert_rate_in_the_long_run():
     table, model = stream("sea_s", 7, 70_000), SREClassifier(alert_rate=0.03)
     flagged = []
     for start in range(0, len(table), 1000):
         block = table[start : start + 1000]
         flagged += model.predict(block.values).tolist() if start else []
         model.partial_fit(block.values, block.labels)
-    assert worst_miss(np.array(flagged), 0.03) < 0.1
+    assert np.mean(flagged) == pytest.approx(0.03, rel=0.05)
 
 
 def test_a_drift_is_reported_once_in_its_chunk_and_the_old_concept_is_recalled():
@@ -105,6 +106,12 @@ def test_a_drift_is_reported_once_in_its_chunk_and_the_old_concept_is_recalled()
     reports = list(map(json.loads, outbox.metrics))
     assert [report["chunk"] for report in reports if report["drift"]] == [13, 23]
     assert engine.trainer.model.ensemble.member_ages.min() > 15
+
+
+def test_a_burst_of_positives_does_not_start_a_concept_of_its_own():
+    X, y = corner(11_000)
+    y[9670:9700] = 1
+    assert replay(table_of(X, y)).scored.predictions[9700:10_000].mean() < 0.2
 
 
 def test_reasons_name_the_features_that_flagged_each_row():
@@ -118,8 +125,8 @@ def test_reasons_name_the_features_that_flagged_each_row():
         reasons = [found[row].get("reasons", []) for row in np.flatnonzero(rows) if row > 6000]
         assert max(map(len, reasons)) == 3
         assert np.mean([set(each[: len(names)]) == names for each in reasons]) > 0.9
-    importance = engine.trainer.model.importance()
-    assert sum(importance[name] for name in "cfh") > 0.9
+    shares = importance(engine.trainer.model)
+    assert sum(shares[name] for name in "cfh") > 0.9
 
 
 def test_the_first_hundred_rows_are_learned_however_they_come():

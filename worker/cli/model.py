@@ -131,6 +131,8 @@ def import_model(
 @json_option
 def inspect(file: Path | None, model_version: int | None, as_json: bool, **values: Any) -> None:
     """Describe the model in FILE, or an application's. It shows none of the stored rows."""
+    from sre.explanations import importance
+
     found = _chosen(file, model_version, values)
     facts = {
         "version": found.version,
@@ -139,7 +141,7 @@ def inspect(file: Path | None, model_version: int | None, as_json: bool, **value
         "rows_waiting": found.gathered_rows,
         "numbers": [column.name for column in found.columns if not column.nominal],
         "categories": [column.name for column in found.columns if column.nominal],
-        "importance": {name: round(share, 3) for name, share in found.importance().items()},
+        "importance": {name: round(share, 3) for name, share in importance(found).items()},
         "member_weights": found.ensemble.member_weights.round(3).tolist(),
         "member_ages": found.ensemble.member_ages.tolist(),
     }

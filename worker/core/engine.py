@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from sre import explanations
 from sre.late.entries import Rules, keys_of
 from sre.model import Scored
 from sre.table import Table
@@ -185,7 +186,7 @@ class Engine:
     def _publish(self, table: Table) -> Scored:
         scored = self.trainer.model.publish(table, self._gate)
         if self.settings.reasons:
-            self._reasons += self.trainer.model.reasons(table, scored)
+            self._reasons += explanations.reasons(self.trainer.model, table, scored)
         return scored
 
     def _score_and_learn(self, table: Table) -> Scored:
