@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.harness import Figure
 from benchmarks.quality import SEEDS, pooled_merit
 from benchmarks.replay import replay, stream, table_of
-from benchmarks.shapes import CHECKING
+from benchmarks.shapes import CHECKING, TUNING
 from sre.default import concept, detector, drift, examples, forest, opinions, threshold
 from sre.model import Model
 
@@ -53,7 +53,8 @@ def figures() -> Iterator[Figure]:
     """The mean of G-mean and F1, test-then-train."""
     seed = SEEDS[0]
     tables = {name: stream(name, seed, ROWS) for name in ("sea_g", "hyper", "rbf_gr", "domain2")}
-    tables |= {name: table_of(*recipe.draw(seed)) for name, recipe in CHECKING.items()}
+    recipes = CHECKING | {name: TUNING[name] for name in ("plane", "balls")}
+    tables |= {name: table_of(*recipe.draw(seed)) for name, recipe in recipes.items()}
     for part, variant in _variants().items():
         with variant:
             merits = {name: pooled_merit(replay(table)) for name, table in tables.items()}
