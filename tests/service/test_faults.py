@@ -21,3 +21,9 @@ def test_kills_and_lost_disks_change_no_late_label(own_broker):
     run.run(kills=4, restarts=0, freezes=0)
     run.check()
     assert run.disks
+
+
+def test_kills_among_three_workers_lose_and_repeat_nothing(own_broker):
+    run = FaultRun(own_broker, events=100_000, seed=3, partitions=6, workers=3)
+    run.run(kills=4, restarts=0, freezes=0)
+    run.check()

@@ -3,7 +3,7 @@
 import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from threading import Event, current_thread
 
@@ -12,8 +12,12 @@ from confluent_kafka import Producer
 
 from tests.app import App, backtest_scores, stream_events
 from tests.processes import wait_until
+from worker.core.engine import Role
 from worker.kafka import service, shift
+from worker.kafka.checkpoints import Checkpointer
 from worker.kafka.cluster import Cluster, Retry
+from worker.kafka.recovery import read_committed, restore
+from worker.kafka.store import Store
 from worker.kafka.topics import ensure_topics, plan_topics
 from worker.kafka.transaction import Writer
 from worker.monitoring import Monitor
@@ -106,3 +110,24 @@ def test_being_fenced_leaks_no_client(app, caplog):
             Producer(app.client | {"transactional.id": f"{app.name}.0"}).init_transactions(30)
     assert caplog.text.count("resuming from the last commit") >= 3
     assert counts[-1] - counts[0] < 8
+
+
+def test_a_trainer_that_takes_over_mid_journal_repeats_no_metrics(broker, topic, monkeypatch):
+    """It stops replaying at the last version, before the entry that says what was reported."""
+    app = App(broker, topic, partitions=2)
+    app.send(stream_events(200))
+    app.run()
+    monkeypatch.setattr(Checkpointer, "due", False)
+    monkeypatch.setattr(shift, "BATCH_RECORDS", 5000)
+    monkeypatch.setattr(Checkpointer, "wanted", False)
+    app.send(stream_events(3500))
+    with running(app):
+        wait_until(lambda: len(app.metrics()) == 3)
+
+    cluster, settings = Cluster(broker.address), WorkerSettings(topic, Application(app.name))
+    with closing(Store(cluster, settings.application)) as store:
+        committed = read_committed(store.reader, f"{app.name}.examples", [(topic, 0), (topic, 1)])
+        loaded = restore(store, settings, committed, lambda _: True, Role.TRAINER)
+    assert not loaded.caught_up
+    assert loaded.trainer.windower.chunk.number == 4
+    assert loaded.trainer.take_reports() == []

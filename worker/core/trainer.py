@@ -140,14 +140,18 @@ class Trainer:
         ledger.positions |= progress.positions
         ledger.events += progress.events
         ledger.event_time = max(ledger.event_time, clock.time)
-        ledger.reported = max(ledger.reported, progress.reported)
+        self.note_reported(progress.reported)
         ledger.feed, ledger.gate = progress.feed or ledger.feed, progress.gate or ledger.gate
-        self._unreported = [chunk for chunk in self._unreported if chunk.number > ledger.reported]
         for partition in clock.partitions:
             if clock.behind:
                 self.lagging[partition] = clock.time
             else:
                 self.lagging.pop(partition, None)
+
+    def note_reported(self, number: int) -> None:
+        """The metrics of the chunks up to this one are published."""
+        self.ledger.reported = max(self.ledger.reported, number)
+        self._unreported = [chunk for chunk in self._unreported if chunk.number > number]
 
     def close(self, chunks: list[Chunk]) -> None:
         if not chunks:

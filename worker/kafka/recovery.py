@@ -155,7 +155,7 @@ def restore(
         equip(loaded.trainer)
     trainer = loaded.trainer
     ledger = trainer.ledger
-    ledger.reported = max(ledger.reported, marks.reported)
+    trainer.note_reported(marks.reported)
     if trainer.is_new:
         # Nothing has run, so the options of a failed first start must not stick.
         trainer.windower.model = Model.from_options(settings.model_options)
