@@ -138,7 +138,7 @@ class FaultRun:
         assert len(letters) == self.bad_records
         assert len({(r["partition"], r["offset"]) for r in predictions + letters}) == app.sent
         assert [m["chunk"] for m in metrics] == list(range(1, self.events // 1000 + 1))
-        assert sum(m["positives"] for m in metrics) == self.positives
+        assert (learned := sum(m["positives"] for m in metrics)) == self.positives, learned
         model = app.inspect()
         assert model["version"] == metrics[-1]["model_version"] >= len(metrics)
         assert sum(model["rows_learned"].values()) + model["rows_waiting"] == self.events

@@ -16,7 +16,7 @@ from tests.app import stream_events
 from tests.core.strategies import keys, values
 from worker.core.decoding import MAX_RECORD_BYTES, Events
 from worker.core.engine import Engine, Role
-from worker.core.journal import unpack_entry
+from worker.core.journal import Clock, Progress, unpack_entry
 from worker.core.trainer import WINDOW_POSITIVES, Ledger, Trainer
 from worker.settings import Application, WorkerSettings
 
@@ -138,3 +138,13 @@ def test_a_new_application_holds_back_until_a_record_is_usable():
     process(engine, [encode({"label": "fraud"})] * 60)
     with pytest.raises(UserError, match=r"first 100 records all failed.*--positive"):
         process(engine, [encode({"label": "fraud"})] * 40 + [GOOD])
+
+
+def test_only_its_new_owner_can_say_that_a_partition_has_caught_up():
+    trainer = new_trainer()
+    trainer.await_partitions([1], journal_end=5)
+    caught_up = Progress({}, 0, 0, Clock(partitions=(1,), time=900), None)
+    trainer.read(caught_up, offset=4)
+    assert trainer.horizon == 0
+    trainer.read(caught_up, offset=5)
+    assert trainer.horizon == 900

@@ -1,5 +1,6 @@
 """The trainer: a fold over the journal, so that its state is a snapshot and an offset."""
 
+from collections.abc import Iterable
 from uuid import uuid4
 
 from msgspec import Struct, field, structs
@@ -66,6 +67,7 @@ class Trainer:
         self.join: Join | None = None
         self.cursor = ledger.journal_offset  # the next entry to read
         self.lagging: dict[int, int] = {}  # partitions that are behind, and the time they are at
+        self._lagging_since = 0
         self._unreported: list[Chunk] = []
 
     @classmethod
@@ -97,6 +99,13 @@ class Trainer:
     def rebuilding(self) -> bool:
         """Whether the join is still reading entries that the model has learned from already."""
         return self.cursor < self.ledger.journal_offset
+
+    def await_partitions(self, unread: Iterable[int], journal_end: int) -> None:
+        """Until its new owner reports, a partition with unread events may hold the oldest of all.
+
+        What the journal says of it so far is out of date.
+        """
+        self.lagging, self._lagging_since = dict.fromkeys(unread, 0), journal_end
 
     def use_join(self, join: Join) -> None:
         """Go on from the join's saved state if the journal can update it, or else rebuild it."""
@@ -142,7 +151,7 @@ class Trainer:
         ledger.event_time = max(ledger.event_time, clock.time)
         self.note_reported(progress.reported)
         ledger.feed, ledger.gate = progress.feed or ledger.feed, progress.gate or ledger.gate
-        for partition in clock.partitions:
+        for partition in clock.partitions if self.cursor >= self._lagging_since else ():
             if clock.behind:
                 self.lagging[partition] = clock.time
             else:

@@ -41,6 +41,7 @@ class Handover(NamedTuple):
     ends: Offsets  # of all the input partitions
     skipped: int  # records that retention deleted unread
     prediction_partitions: int
+    journal_end: int
     version: int  # of the model that was last committed
 
 
@@ -74,6 +75,7 @@ def take_over(
             joins.callback(join.store.close)
         return trains
 
+    journal_end = store.bounds(application.journal)[1]
     committed = read_committed(consumer, application.journal, places)
     trainer, origin, caught_up = restore(store, settings, committed, equip, role)
     ledger = trainer.ledger
@@ -96,18 +98,22 @@ def take_over(
 
     ledger.positions |= committed.inputs
     firsts, ends = look_up(cluster.first_offsets, places), look_up(cluster.end_offsets, places)
-    # Until its owner reports, a partition with unread events may hold the oldest of all.
-    trainer.lagging = {
-        place[1]: 0
-        for place in places
-        if place[0] == settings.topic
-        and max(ledger.positions.get(place, 0), firsts[place]) < ends[place]
-    }
+    unread = [p for p in places if max(ledger.positions.get(p, 0), firsts[p]) < ends[p]]
+    trainer.await_partitions((n for topic, n in unread if topic == settings.topic), journal_end)
     own_firsts = {place: firsts[place] for place in owned}
     starts, skipped = readable_positions(ledger.positions, own_firsts, ends, settings)
     outputs = require_topic(cluster, application.predictions)
     return Handover(
-        role, trainer, checkpointer, writer, starts, ends, skipped, outputs, committed.marks.version
+        role,
+        trainer,
+        checkpointer,
+        writer,
+        starts,
+        ends,
+        skipped,
+        outputs,
+        journal_end,
+        committed.marks.version,
     )
 
 

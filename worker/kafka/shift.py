@@ -56,7 +56,7 @@ class Shift:
         topics = dict(zip(settings.inputs, times, strict=False))
         self._inputs = cleanup.enter_context(closing(Inputs(member, topics, starts, ends)))
         self._positions = dict(starts)
-        self._journal_end = store.bounds(settings.application.journal)[1]
+        self._journal_end = handover.journal_end
 
         self._partitions = tuple(number for topic, number in starts if topic == settings.topic)
         own, everyone = len(self._partitions), sum(topic == settings.topic for topic, _ in ends)
