@@ -63,6 +63,13 @@ class LearnerSettings:
     tie_threshold: float = _number(0.05, 0, 1, "Hoeffding bound below which a tie is broken.")
     max_leaves: int = _number(1000, 1, 100_000, "Most leaves in a tree; wide data gets fewer.")
 
+    @property
+    def without_effect(self) -> list[str]:
+        """The paper's parameters that were changed, if this preset does not use them."""
+        names = [setting.name for setting in fields(self)]
+        papers = names[names.index("ensemble_size") :] if self.preset != "paper" else []
+        return [name for name in papers if getattr(self, name) != getattr(LearnerSettings, name)]
+
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
             raise UserError(f"preset is {self.preset!r}: use one of {', '.join(PRESETS)}")

@@ -75,6 +75,12 @@ def test_a_wrong_variable_is_named(monkeypatch):
         assert blamed in done.stderr
 
 
+def test_an_option_without_effect_is_named():
+    command = "evaluate", "sea_s", "--rows", 200, "--neighbours", 3
+    assert "--neighbours has an effect only" in sre(*command).stderr
+    assert "--neighbours" not in sre(*command, "--preset", "paper").stderr
+
+
 def test_a_misspelt_config_key_is_named(tmp_path):
     (config := tmp_path / "sre.toml").write_text("chunk-sise = 5")
     assert "chunk_sise" in sre("evaluate", "sea_s", "--config", config, status=2).stderr

@@ -15,6 +15,7 @@ from sre.errors import SnapshotError, UserError
 from sre.fields import Fields
 from sre.model import Model, Snapshot, read_model_file
 from sre.records import read_records
+from sre.settings import PRESETS
 from sre.snapshot import FORMAT_VERSION, pack, unpack, write_file
 from sre.table import Table
 from tests.core.strategies import values
@@ -33,15 +34,17 @@ def records(count):
 (TABLE,) = read_records(records(450), Fields()).tables
 
 
-@pytest.fixture(scope="module", params=["paper", "default"])
-def stored(request):
+def checkpoint_of(preset):
     """To keep a snapshot of a new format version, write this to the `snapshots` folder."""
-    trainer = Trainer(
-        Model.from_options({"preset": request.param, "chunk_size": 100, "ensemble_size": 3}),
-        Ledger("events"),
-    )
+    options = {"preset": preset, "chunk_size": 100, "ensemble_size": 3}
+    trainer = Trainer(Model.from_options(options), Ledger("events"))
     trainer.close(trainer.windower.feed(TABLE)[1])
     return pack(trainer.checkpoint())
+
+
+@pytest.fixture(scope="module", params=PRESETS)
+def stored(request):
+    return checkpoint_of(request.param)
 
 
 def use(data):
@@ -59,10 +62,11 @@ def test_a_checkpoint_comes_back_whole(stored):
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_every_format_version_still_opens(version):
-    _, checkpoint = read_model_file(KEPT / f"format-{version}.sre", Checkpoint)
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_format_version_still_opens(version, preset):
+    _, checkpoint = read_model_file(KEPT / f"format-{version}-{preset}.sre", Checkpoint)
     trainer = Trainer.from_checkpoint(checkpoint)
-    expected = json.loads((KEPT / f"format-{version}.json").read_text())
+    expected = json.loads((KEPT / f"format-{version}-{preset}.json").read_text())
     assert trainer.model.score(TABLE[:20]).scores.tolist() == pytest.approx(expected, abs=1e-5)
     assert [chunk.number for chunk in trainer.windower.feed(TABLE[:50])[1]] == [5]
 

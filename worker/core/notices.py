@@ -26,11 +26,15 @@ class Notices:
         self._next_doubt = _FIRST_DOUBT_ROWS
         self._doubted_at = 0.0
         self._unmatched_run = 0
-        self._records_seen = False
+        self._records_seen = self._settings_seen = False
         self._told: set[str] = set()
 
     def review(self, model: Model) -> None:
         self._review_columns(model)
+        if not self._settings_seen:
+            self._settings_seen = True
+            for name in model.settings.without_effect:
+                log.warning("--%s has an effect only with --preset paper", name.replace("_", "-"))
         rows = int(model.learned.sum())
         if rows >= self._next_doubt and rows == model.learned[0]:
             self._next_doubt = 10 * rows
