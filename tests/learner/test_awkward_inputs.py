@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 
+from sre.default.learner import DefaultLearner
+from sre.ensemble import Ensemble
+from sre.settings import LearnerSettings
 from tests.learner.streams import corner, g_mean, run, state_bytes
 
 ROWS = 30_000
+LEARNERS = {"paper": Ensemble, "default": DefaultLearner}
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +119,8 @@ def category_stream(values, rows, seed=0):
 
 
 @pytest.mark.parametrize("concept", ["threshold", "place"])
-def test_200_categories_with_gaps_do_as_well_as_their_true_groups(concept):
+@pytest.mark.parametrize("preset", LEARNERS)
+def test_200_categories_with_gaps_do_as_well_as_their_true_groups(concept, preset):
     X, group = category_stream(200, 100_000)
     if concept == "threshold":
         y = X[:, 0] < np.array([0, 0.02, 0.08, 0.22])[group]
@@ -125,8 +130,11 @@ def test_200_categories_with_gaps_do_as_well_as_their_true_groups(concept):
     told = np.column_stack((X[:, :3], group))
     X[gaps] = told[gaps] = np.nan
     options = {"y": y.astype(np.int64), "nominal": [3], "last": 50_000}
-    best = g_mean(told, **options)
-    assert g_mean(X, **options) > best - 0.03
+    best, found = (
+        g_mean(rows, ensemble=LEARNERS[preset](LearnerSettings(preset)), **options)
+        for rows in (told, X)
+    )
+    assert found > best - 0.03
 
 
 def test_two_nominal_columns_that_only_matter_together():
