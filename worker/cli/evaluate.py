@@ -145,8 +145,8 @@ def _run(source: str, number: int, values: dict[str, Any]) -> list[Result]:
     from sre.evaluation import Plan
     from sre.evaluation.comparison import run
     from sre.evaluation.entrants import Entrant
-    from sre.model import Snapshot
-    from sre.snapshot import pack, write_file
+    from sre.model import pack_model
+    from sre.snapshot import write_file
 
     values = values | {"seed": (values["seed"] or 0) + number}
     plan = Plan(values["protocol"], backtest_delays(values), values["window"], values["fading"])
@@ -160,7 +160,7 @@ def _run(source: str, number: int, values: dict[str, Any]) -> list[Result]:
     if not number:
         _review(entrants[0], late=plan.delays is not None)
     if values["save"]:
-        write_file(values["save"], pack(Snapshot(model=entrants[0].state())))
+        write_file(values["save"], pack_model(entrants[0]))
     return results
 
 

@@ -12,7 +12,6 @@ from sre.fields import Fields
 from sre.settings import PRESETS, LearnerSettings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Decorator = Callable[[Function], Function]
 
 EVERYDAY, COMPARING, RECORDS, LATE, LEARNER, KAFKA, ADVANCED = SECTIONS = (
     "Options",

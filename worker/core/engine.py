@@ -28,8 +28,6 @@ from worker.core.probation import Probation
 from worker.core.trainer import Trainer
 from worker.settings import LabelSettings, WorkerSettings
 
-__all__ = ["Engine", "Outbox", "Role"]
-
 _LABELS_PER_ENTRY = 10_000
 
 
@@ -52,9 +50,8 @@ class Engine:
         self._gate = msgspec.structs.replace(trainer.ledger.gate)
         self._reasons: list[list[str]] = []  # of the events scored and not yet in the outbox
         self._entries: list[Entry] = []
-        self._open_since: tuple[int, float] | None = (
-            None  # a chunk's number, and its first row's time
-        )
+        # A chunk's number, and when it was first seen to hold a row.
+        self._open_since: tuple[int, float] | None = None
         self.restart_probation()
 
     def restart_probation(self) -> None:
@@ -116,7 +113,7 @@ class Engine:
 
     def process_labels(self, batch: Events, labels: LabelSettings, whole: bool) -> None:
         """`whole` says that no partition of the labels topic has been left behind."""
-        rules = Rules(labels.timeout, labels.as_negatives)
+        rules = _rules(labels)
         for records in batch.in_parts(_LABELS_PER_ENTRY):
             ids, classes, refusals = read_labels(records, labels, self.trainer.model.fields)
             records = self.outbox.refuse(
@@ -134,9 +131,8 @@ class Engine:
         labels, trainer = self.settings.labels, self.trainer
         if labels is None or trainer.join is None or trainer.rebuilding:
             return False
-        rules = Rules(labels.timeout, labels.as_negatives)
         # The ledger's clocks go with the labels and events that the join has really been given.
-        expiry = trainer.join.due(trainer.ledger.feed, trainer.horizon, rules)
+        expiry = trainer.join.due(trainer.ledger.feed, trainer.horizon, _rules(labels))
         if expiry:
             self._journal(expiry)
         return expiry is not None
@@ -220,6 +216,10 @@ class Engine:
                 self._journal(Examples(*own))
             table, scored, times = table[~nameless], scored[~nameless], times[~nameless]
             ids = [id for id in ids if id is not None]
-        rules, hashes = Rules(labels.timeout, labels.as_negatives), keys_of(ids)
+        rules, hashes = _rules(labels), keys_of(ids)
         for rows in entry_slices(table, scored):
             self._journal(rules.waiting(table[rows], scored[rows], hashes[rows], times[rows]))
+
+
+def _rules(labels: LabelSettings) -> Rules:
+    return Rules(labels.timeout, labels.as_negatives)

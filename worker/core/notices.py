@@ -10,7 +10,8 @@ from sre.model import MAX_COLUMNS, Model
 from sre.nesting import flatten
 from sre.table import list_names
 from worker.core.decoding import Events, decode_each
-from worker.core.engine import Engine, Outbox, Role
+from worker.core.engine import Engine, Role
+from worker.core.outbox import Outbox
 
 log = logging.getLogger("sre")
 

@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 from confluent_kafka import TopicPartition
 
-from worker.core.engine import Engine, Outbox, Role
+from worker.core.engine import Engine, Role
+from worker.core.outbox import Outbox
 from worker.kafka.handover import Handover
 from worker.kafka.recovery import Marks
 from worker.kafka.store import HORIZON_KEY, Shelf

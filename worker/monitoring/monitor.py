@@ -9,7 +9,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from worker.core.engine import Engine, Outbox
+from worker.core.engine import Engine
+from worker.core.outbox import Outbox
 from worker.monitoring.late import JoinView, Outcomes
 from worker.monitoring.model import ModelView
 from worker.monitoring.traffic import Traffic

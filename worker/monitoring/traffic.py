@@ -12,7 +12,7 @@ from prometheus_client.utils import floatToGoString
 from sre.arrays import Floats
 from sre.model import Scored
 from sre.table import Column, Table
-from worker.core.engine import Outbox
+from worker.core.outbox import Outbox
 from worker.monitoring.model import PROTOCOLS
 
 OUTCOMES = ("true_negative", "false_positive", "false_negative", "true_positive")
