@@ -1,4 +1,5 @@
-"""Speed, measured beside peers in the same run.
+"""Speed and quality, measured beside peers in the same run.
 
-A benchmark is a module whose `comparisons()` yields `harness.Comparison`s, listed in `__main__`.
+A benchmark is a function that yields `harness.Comparison`s or `harness.Figure`s. Each package lists
+its own in `BENCHMARKS`.
 """

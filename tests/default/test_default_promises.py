@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 import pytest
 
-from benchmarks.quality import calibration_error, worst_miss
-from benchmarks.replay import replay, stream, table_of
+from benchmarks.quality.default import calibration_error, worst_miss
+from benchmarks.quality.replay import replay, stream, table_of
 from sre import SREClassifier
 from sre.errors import UserError
 from sre.explanations import importance

@@ -8,9 +8,9 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.harness import Figure
-from benchmarks.quality import SEEDS, pooled_merit
-from benchmarks.replay import replay, stream, table_of
-from benchmarks.shapes import CHECKING, TUNING
+from benchmarks.quality.default import SEEDS, pooled_merit
+from benchmarks.quality.replay import replay, stream, table_of
+from benchmarks.quality.shapes import CHECKING, TUNING
 from sre.default import concept, detector, drift, examples, forest, opinions, threshold
 from sre.model import Model
 

@@ -17,8 +17,8 @@ from sklearn.metrics import average_precision_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Figure
-from benchmarks.learner import run_moa
-from benchmarks.replay import file_table, replay
+from benchmarks.library.learner import run_moa
+from benchmarks.quality.replay import file_table, replay
 from sre.arrays import Floats
 from sre.model import Model
 from sre.table import Table

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.harness import Figure
-from benchmarks.replay import Replay, replay, stream, table_of
-from benchmarks.shapes import CHECKING
+from benchmarks.quality.replay import Replay, replay, stream, table_of
+from benchmarks.quality.shapes import CHECKING
 from producers.streams import STREAMS
 from sre.arrays import Floats, Ints
 from sre.settings import PRESETS

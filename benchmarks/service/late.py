@@ -15,7 +15,7 @@ import numpy as np
 from confluent_kafka import Producer
 
 from benchmarks.harness import SRE, BenchmarkError, Comparison, Figure, run
-from benchmarks.scale import g_mean, one_partition, published
+from benchmarks.service.scale import g_mean, one_partition, published
 from producers.formats import MSGPACK
 from producers.late import Outlet, replay_late
 from producers.replay import replay

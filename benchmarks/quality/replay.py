@@ -1,5 +1,6 @@
 """Rows in memory, and what a model says about each as the worker would score and learn them."""
 
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from sre.model import Model, Scored
 from sre.table import Column, Table
 from sre.windower import Chunk, Windower
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = Path(os.environ.get("PUBLIC_DATA", "data"))
 
 
 class Replay(NamedTuple):
@@ -53,7 +54,7 @@ def file_table(name: str, drop: tuple[str, ...] = (), header: bool | None = None
 
 def public_file(name: str) -> Path:
     if not (DATA / name).exists():
-        raise BenchmarkError(f"this benchmark needs {name} in {DATA}")
+        raise BenchmarkError(f"this benchmark needs {name}; name its folder in PUBLIC_DATA")
     return DATA / name
 
 

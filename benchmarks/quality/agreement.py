@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure
-from benchmarks.learner import run_moa
+from benchmarks.library.learner import run_moa
 from producers.streams import STREAMS
 from sre.arrays import Floats, Ints
 from sre.baselines.bagging import OnlineBagging

@@ -23,11 +23,9 @@ from benchmarks.harness import (
     peer_file,
     run,
 )
-from benchmarks.worker import TINY_ROWS, Events, cpu_seconds, rate, read_keys
 from sre import SREClassifier
-from tests.broker import Broker
 
-WORKER_ROWS = 200_000
+TINY_ROWS = 3000
 SMALL_FILE_ROWS = 50_000
 TRAINING_ROWS, SCORED_ROWS = 20_000, 20_000
 CATEGORIES = 50
@@ -40,33 +38,6 @@ def sample(rows: int, numbers: int, strings: int = 0) -> Any:
     columns = {f"n{place}": random.random(rows).round(6) for place in range(numbers)}
     columns |= {f"s{place}": random.choice(words, rows) for place in range(strings)}
     return pa.table(columns | {"label": (columns["n0"] + columns["n1"] < 0.4).astype(int)})
-
-
-def records() -> Iterator[Comparison]:
-    with Broker() as broker:
-        numbers = _worker(broker, 20, 0, "msgpack")
-        mixed, as_json = _worker(broker, 10, 10, "msgpack"), _worker(broker, 20, 0, "json")
-        yield Comparison("fields", {"10 numbers, 10 strings": mixed, "20 numbers": numbers})
-        yield Comparison("20 numbers", {"JSON": as_json, "msgpack": numbers})
-
-
-def _worker(broker: Broker, numbers: int, strings: int, format: str) -> partial[float]:
-    where = ("--bootstrap-servers", broker.address, "--format", format)
-
-    def fill(rows: int) -> Events:
-        topic = f"{format}-{numbers}-{strings}-{rows}"
-        with tempfile.NamedTemporaryFile() as file:
-            csv.write_csv(sample(rows, numbers, strings), file.name)
-            run(SRE, "produce", file.name, *where, "--topic", topic, "--create-topic")
-        return Events(broker.address, topic, read_keys(broker.address, topic))
-
-    def application(events: Events, name: str) -> None:
-        options = ("--topic", events.topic, "--name", name, "--metrics-port", 0, "--until-end")
-        run(SRE, "worker", *where, *options)
-
-    tiny = fill(TINY_ROWS)
-    cpu_seconds(application, tiny)  # fills the cache of compiled code
-    return partial(rate, application, tiny, fill(WORKER_ROWS))
 
 
 def one_dict() -> Iterator[Comparison]:
@@ -111,7 +82,7 @@ def _evaluate(suffix: str, rows: int) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder:
         _write(sample(rows, 10, 10), path := Path(folder, f"rows.{suffix}"))
         # A child's peak counts that of the process it was forked from, so a small one starts it.
-        meter = Path(__file__).with_name("meter.py")
+        meter = Path(__file__).parents[1] / "meter.py"
         seconds, peak = run(sys.executable, meter, SRE, "evaluate", path).split()[-2:]
     return float(seconds), int(peak)
 
