@@ -3,9 +3,9 @@
 import numpy as np
 
 from sre.default.learner import DefaultLearner
-from sre.ensemble import Ensemble
-from sre.ensemble import compile_kernels as compile_paper_kernels
 from sre.gate import AlertGate
+from sre.paper.ensemble import Ensemble
+from sre.paper.ensemble import compile_kernels as compile_paper_kernels
 from sre.settings import LearnerSettings
 
 Learner = DefaultLearner | Ensemble

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from benchmarks.harness import SRE, Figure, children_seconds, run
 from producers.sources import open_source
-from sre.ensemble import compile_kernels
 from sre.fields import Fields
 from sre.model import Model
+from sre.paper.ensemble import compile_kernels
 from sre.snapshot import pack
 from tests.app import App
 from tests.broker import Broker

@@ -9,9 +9,9 @@ from sre.arrays import Flags, Floats, Ints
 from sre.baselines.grove import Grove
 from sre.baselines.learner import Learner, OnlineLearner, Verdicts
 from sre.baselines.past import Past
+from sre.paper.trees import Opinions
+from sre.paper.weights import vote
 from sre.settings import LearnerSettings
-from sre.trees import Opinions
-from sre.weights import vote
 
 TINY = 1e-12  # Keeps a perfect member's weight finite.
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from sre.arrays import Floats, Ints
-from sre.growing import Indices, _step, learn_rows, refresh_leaves
 from sre.jit import kernel
 from sre.lanes import NARROW, padded
-from sre.leaves import Trees, predict, softmax
+from sre.paper.growing import Indices, _step, learn_rows, refresh_leaves
+from sre.paper.leaves import Trees, predict, softmax
+from sre.paper.splits import Growth
+from sre.paper.trees import Forest, Opinions
 from sre.settings import LearnerSettings
-from sre.splits import Growth
-from sre.trees import Forest, Opinions
 
 TREE_BYTES = 32 << 20  # MOA's limit. SRE's smaller one is for the sake of its snapshots.
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from sre.arrays import Flags, Floats, Ints
 from sre.baselines.ensembles import BlockEnsemble
-from sre.neighbours import closest
-from sre.whitening import whiten
+from sre.paper.neighbours import closest
+from sre.paper.whitening import whiten
 
 
 class SERA(BlockEnsemble):

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from sre.arrays import Flags, Floats, Ints
+from sre.arrays import Flags, Floats, Ints, Singles
 from sre.default.parts import LARGE, Part
 from sre.jit import inlined
 from sre.lanes import WIDE, lane, load, repeat
-from sre.neighbours import Singles
 from sre.stored import State, read
 
 VOTERS = 512  # Of each class.

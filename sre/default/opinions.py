@@ -2,7 +2,7 @@
 
 import math
 
-from sre.arrays import Floats, Ints
+from sre.arrays import Floats, Ints, Singles
 from sre.default.forest import find_leaves, sum_leaves
 from sre.default.nearby import votes
 from sre.default.parts import Bytes, within
@@ -10,7 +10,6 @@ from sre.default.ranks import rank
 from sre.default.scaling import standardise
 from sre.default.tracker import chance
 from sre.jit import inlined, kernel
-from sre.neighbours import Singles
 
 MEMBERS = ("trees", "line", "line on ranks", "neighbours")
 CONSTANT, TREES, LINE, RANKED, NEARBY = range(5)  # The columns of a row of opinions.

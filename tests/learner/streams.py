@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sre.ensemble import Ensemble
+from sre.paper.ensemble import Ensemble
 from sre.settings import LearnerSettings
 
 PAPER = LearnerSettings(preset="paper")

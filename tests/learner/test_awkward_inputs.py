@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sre.default.learner import DefaultLearner
-from sre.ensemble import Ensemble
+from sre.paper.ensemble import Ensemble
 from sre.settings import LearnerSettings
 from tests.learner.streams import corner, g_mean, run, state_bytes
 

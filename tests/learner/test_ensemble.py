@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sre.ensemble import Ensemble
 from sre.errors import SnapshotError, UserError
+from sre.paper.ensemble import Ensemble
 from sre.settings import LearnerSettings
 from tests.learner.streams import PAPER, corner, run
 
@@ -131,7 +131,7 @@ def test_a_wrong_setting_is_named(wrong):
 
 WARM_UP = """
 import sys
-from sre.ensemble import Ensemble, compile_kernels
+from sre.paper.ensemble import Ensemble, compile_kernels
 from sre.jit import KERNELS
 from tests.learner.streams import PAPER, corner, run
 

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
-from sre import neighbours, selection
-from sre.whitening import whiten
+from sre.paper import neighbours, selection
+from sre.paper.whitening import whiten
 from tests.learner import naive
 from tests.learner.test_trees import padded
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from producers.streams import STREAMS
-from sre.ensemble import Ensemble
+from sre.paper.ensemble import Ensemble
 from tests.learner.streams import PAPER
 
 TABLE_5 = {

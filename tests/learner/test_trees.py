@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sre.trees import Forest
+from sre.paper.trees import Forest
 from tests.learner import naive
 from tests.learner.streams import PAPER, corner
 

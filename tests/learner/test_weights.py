@@ -1,6 +1,6 @@
 import numpy as np
 
-from sre.weights import member_weights, update_weights, vote
+from sre.paper.weights import member_weights, update_weights, vote
 
 Y = (np.arange(50) < 5).astype(np.int64)
 

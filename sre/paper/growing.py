@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from sre.arrays import Floats, Ints
 from sre.jit import inlined, kernel
-from sre.leaves import HIGH, LOW, Trees, judge, observe, predict, refresh, softmax
-from sre.splits import Growth, try_split
+from sre.paper.leaves import HIGH, LOW, Trees, judge, observe, predict, refresh, softmax
+from sre.paper.splits import Growth, try_split
 
 Indices = NDArray[np.uint32]  # Unsigned, so that numba does not test for negative ones.
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sre.arrays import Floats
+from sre.arrays import Floats, Singles
 from sre.jit import kernel
 from sre.lanes import (
     NARROW,
@@ -20,7 +20,6 @@ from sre.lanes import (
     store,
     where,
 )
-from sre.neighbours import Singles
 
 FAR = 1e6  # In standard deviations. Keeps squared distances within float32.
 REDUNDANT = 1e-4  # A feature is dropped if earlier ones leave less of its variance than this.

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from sre.arrays import Flags, Floats, Ints
 from sre.columns import Columns
-from sre.memory import Memory
+from sre.paper.memory import Memory
+from sre.paper.trees import Forest
+from sre.paper.weights import member_weights, update_weights, vote
 from sre.settings import LearnerSettings
 from sre.stored import HUGE, State, read, require
-from sre.trees import Forest
-from sre.weights import member_weights, update_weights, vote
 
 ROWS_AT_ONCE = 2048  # Scoring holds every member's opinion of this many rows.
 

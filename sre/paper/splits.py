@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sre.jit import inlined
 from sre.lanes import NARROW, Lanes, bits, greater, lane, lesser, load, log, repeat, sqrt, where
-from sre.leaves import HIGH, LOW, MEAN, SQUARES, WEIGHT, Trees
+from sre.paper.leaves import HIGH, LOW, MEAN, SQUARES, WEIGHT, Trees
 
 CUTS = 10  # Candidate thresholds, evenly spaced between a feature's least and greatest value.
 LEAST_BRANCH = 0.01  # The share of the weight that each branch must get.

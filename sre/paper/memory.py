@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from sre.arrays import Floats, Ints
 from sre.columns import LIMIT
 from sre.lanes import NARROW, padded
-from sre.selection import select
+from sre.paper.selection import select
+from sre.paper.whitening import whiten
 from sre.settings import LearnerSettings
 from sre.stored import State, read, require
-from sre.whitening import whiten
 
 MAX_VALUES = 1_000_000  # Past this many, the oldest examples go early.
 

@@ -6,8 +6,8 @@ Sets are row numbers into whitened points. In the paper's names, `stored` is M, 
 
 import numpy as np
 
-from sre.arrays import Flags, Floats, Ints
-from sre.neighbours import Singles, closest, dbscan, distance_sum, has_neighbour, nearest
+from sre.arrays import Flags, Floats, Ints, Singles
+from sre.paper.neighbours import closest, dbscan, distance_sum, has_neighbour, nearest
 
 CLUSTER_POINTS = 5  # DBSCAN's core points have this many within the radius, themselves included,
 CORE_SHARE = 0.75  # and the radius is the least that makes this share of the points core.

@@ -8,9 +8,8 @@ import math
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
-from numpy.typing import NDArray
 
-from sre.arrays import Flags, Ints
+from sre.arrays import Flags, Ints, Singles
 from sre.jit import inlined, kernel
 from sre.lanes import (
     WIDE,
@@ -26,8 +25,6 @@ from sre.lanes import (
     store,
     where,
 )
-
-Singles = NDArray[np.float32]
 
 
 def nearest(points: Singles, queries: Ints, others: Ints, count: int) -> Singles:

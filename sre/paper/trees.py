@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sre.arrays import Floats, Ints
-from sre.growing import Indices, clear_leaf, learn_rows, predict_rows, refresh_leaves
 from sre.lanes import NARROW, aligned_zeros, padded
-from sre.leaves import HIGH, LOW, NODE, SQUARES, WEIGHT, Trees
+from sre.paper.growing import Indices, clear_leaf, learn_rows, predict_rows, refresh_leaves
+from sre.paper.leaves import HIGH, LOW, NODE, SQUARES, WEIGHT, Trees
+from sre.paper.splits import Growth
 from sre.settings import LearnerSettings
-from sre.splits import Growth
 from sre.stored import HUGE, State, read, require
 
 TREE_BYTES = 800_000  # What one tree's leaves may add to a snapshot,
