@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sre.default.corrector import Corrector
 from sre.default.learner import DefaultLearner
 from sre.gate import AlertGate
 from sre.paper.ensemble import Ensemble
@@ -20,4 +21,6 @@ def compile_kernels() -> None:
     X = np.random.default_rng(0).random((100, 2))
     for _ in range(2):
         learner.learn(X, (X[:, 0] < 0.2).astype(np.int64), np.array([False, True]))
-    AlertGate().flags(learner.score(X)[0][:, 1], 0.1)
+    probabilities, predictions = learner.score(X)
+    Corrector().correct(probabilities, predictions)
+    AlertGate().flags(probabilities[:, 1], 0.1)

@@ -13,7 +13,6 @@ from sre.arrays import Flags, Floats, Ints
 from sre.default.learner import DefaultLearner
 from sre.errors import SnapshotError, UserError
 from sre.fields import Fields
-from sre.gate import AlertGate
 from sre.learners import LEARNERS, Learner
 from sre.options import Options, apply_options
 from sre.settings import FIXED_SETTINGS, LearnerSettings
@@ -120,14 +119,6 @@ class Model:
         rows = len(table)
         warming_up = np.full(rows, not self.ensemble.ready)
         return Scored(probabilities, predictions, np.full(rows, self.version), warming_up)
-
-    def publish(self, table: Table, gate: AlertGate) -> Scored:
-        """Score rows in their turn. Under an alert rate, the gate says which are flagged."""
-        scored, rate = self.score(table), self.settings.alert_rate
-        if rate and self.ensemble.ready:
-            likeliest = 1 + scored.probabilities[:, 1:].argmax(axis=1)
-            scored.predictions[:] = likeliest * gate.flags(scored.scores, rate)
-        return scored
 
     def early_room(self, room: int) -> int:
         """`room` rows, or fewer if it should learn before it has that many more."""

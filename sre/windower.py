@@ -1,6 +1,6 @@
 """Cuts labelled rows into chunks: the first 70% of each is learned, and the rest tests it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -8,9 +8,10 @@ import numpy as np
 from msgspec import Struct, field
 
 from sre.arrays import Ints
-from sre.gate import AlertGate
+from sre.default.learner import DefaultLearner
 from sre.metrics import Tally
 from sre.model import Count, Model, Scored
+from sre.publisher import Publisher
 from sre.table import Table
 
 TRAINING_SHARE = 0.7
@@ -96,7 +97,7 @@ class Windower:
         self.model = model
         self.chunk = chunk or OpenChunk(1, model.settings.chunk_size)
         self.timer: Callable[[], AbstractContextManager[Any]] = nullcontext  # wraps each learning
-        self._gate = AlertGate()
+        self._publisher = Publisher()
         self.reset_regret()
 
     def reset_regret(self) -> None:
@@ -106,24 +107,23 @@ class Windower:
         """
         self.regret, self._regret_version = np.zeros(self.model.classes), self.model.version
 
-    def publish(self, table: Table) -> Scored:
-        return self.model.publish(table, self._gate)
-
-    def feed(
-        self, table: Table, publish: Callable[[Table], Scored] | None = None
-    ) -> tuple[Scored, list[Chunk]]:
+    def feed(self, table: Table) -> tuple[Scored, list[Chunk]]:
         """Score each row with the model as it stands when its turn comes, then observe it."""
-        labelled = table.labelled()
         parts, closed = [], []
+        for piece in self.pieces(table):
+            parts.append(self._publisher.publish(self.model, piece, inline_labels=True))
+            closed += self.observe(*examples_of(piece, parts[-1]))
+        return Scored.join(parts), closed
+
+    def pieces(self, table: Table) -> Iterator[Table]:
+        """The rows, cut wherever the model may learn. Observe each piece before taking the next."""
+        labelled = table.labelled()
         start = seen = 0
         while start < len(table):
             seen += self._rows_until_learning()
             stop = labelled[seen - 1] + 1 if seen <= len(labelled) else len(table)
-            piece = table[start:stop]
-            parts.append((publish or self.publish)(piece))
-            closed += self.observe(*examples_of(piece, parts[-1]))
+            yield table[start:stop]
             start = stop
-        return Scored.join(parts), closed
 
     def observe(self, examples: Table, published: Scored) -> list[Chunk]:
         """Take labelled rows that are already scored, and return the chunks that they close."""
@@ -168,10 +168,13 @@ class Windower:
         return closed
 
     def _afresh(self, examples: Table, published: Scored) -> Scored:
-        """Late labels, and other workers, bring scores of older models."""
-        if (published.versions == self.model.version).all():
+        """What the frozen model says. A published score may be corrected, or an older model's."""
+        current = (published.versions == self.model.version).all()
+        if current and not isinstance(self.model.ensemble, DefaultLearner):
             return published
         scored = self.model.score(examples)
+        if current:
+            return scored
         counted = published.versions >= self._regret_version
         labels = examples.labels
         extra = (published.predictions != labels) * 1.0 - (scored.predictions != labels)

@@ -83,13 +83,18 @@ class DefaultLearner:
             parts = (self.score(X[at : at + ROWS_AT_ONCE]) for at in range(0, len(X), ROWS_AT_ONCE))
             probabilities, predictions = map(np.concatenate, zip(*parts, strict=True))
             return probabilities, predictions
-        probabilities, predictions = np.zeros((len(X), self.classes)), np.empty(len(X), np.int64)
+        probabilities = np.zeros((len(X), self.classes))
         if self.ready:
             encoded = self._columns.encode(X)
             for label, detector in self._known:
                 probabilities[:, label] = detector.chances(encoded)
+        _share_out(probabilities)
+        return probabilities, self.decide(probabilities)
+
+    def decide(self, probabilities: Floats) -> Ints:
+        predictions = np.empty(len(probabilities), np.int64)
         _decide(self._thresholds, self._bar, probabilities, predictions)
-        return probabilities, predictions
+        return predictions
 
     def reasons(self, X: Floats, predictions: Ints) -> Floats:
         """How far each column raised the log-odds of the class predicted. Zeros for class 0."""
@@ -161,8 +166,20 @@ class DefaultLearner:
 
 
 @kernel
+def _share_out(probabilities: Floats) -> None:
+    """Give class 0 what the others leave, and scale those down if they claim more than all."""
+    for chances in probabilities:
+        score = 0.0
+        for label in range(1, len(chances)):
+            score += chances[label]
+        chances[0] = max(1 - score, 0.0)
+        for label in range(1, len(chances)):
+            chances[label] /= max(score, 1.0)
+
+
+@kernel
 def _decide(thresholds: Floats, bar: float, probabilities: Floats, predictions: Ints) -> None:
-    """Give class 0 what the others leave, and predict the one furthest above its threshold.
+    """Predict the class furthest above its threshold.
 
     Unless `bar` is NaN, it alone says which rows are flagged.
     """
@@ -172,8 +189,5 @@ def _decide(thresholds: Floats, bar: float, probabilities: Floats, predictions: 
             score += chances[label]
             if chances[label] * thresholds[best] > chances[best] * thresholds[label]:
                 best = label
-        chances[0] = max(1 - score, 0.0)
         likely = chances[best] > thresholds[best] * (chances[0] + chances[best])
         predictions[row] = best * (likely if math.isnan(bar) else score > bar)
-        for label in range(1, len(chances)):
-            chances[label] /= max(score, 1.0)

@@ -100,7 +100,7 @@ def _dot(left: Floats, right: Floats) -> float:
 
 
 @inlined
-def _multiply(covariance: Floats, inputs: Floats, row: int, out: Floats) -> None:
+def multiply(covariance: Floats, inputs: Floats, row: int, out: Floats) -> None:
     group = covariance.shape[1]
     for first in range(0, len(out), group):
         for start in range(0, group, NARROW):
@@ -112,7 +112,7 @@ def _multiply(covariance: Floats, inputs: Floats, row: int, out: Floats) -> None
 
 
 @inlined
-def _narrow(covariance: Floats, direction: Floats, amount: float) -> None:
+def narrow(covariance: Floats, direction: Floats, amount: float) -> None:
     group = covariance.shape[1]
     for first in range(0, len(direction), group):
         for place in range(first, first + group):
@@ -152,7 +152,7 @@ def _filter(
             for place in range(len(weights)):
                 if covariance[place, place % group] < most_doubt:
                     covariance[place, place % group] += added[place] * rows
-        _multiply(covariance, inputs, row, direction)
+        multiply(covariance, inputs, row, direction)
         variance = max(0.0, within(margin(direction, inputs, row), LARGE))
         slope = 1 / math.sqrt(1 + math.pi / 8 * variance)
         side = sigmoid(slope * margin(weights, inputs, row))
@@ -167,7 +167,7 @@ def _filter(
         for start in range(0, len(weights), NARROW):
             store(weights, (start,), load(weights, (start,)) + load(direction, (start,)) * pull)
         if abs(curvature) * variance > 1e-5:
-            _narrow(covariance, direction, curvature)
+            narrow(covariance, direction, curvature)
     # Scoring uses the slope that doubt left near the boundary, and so needs no covariances.
     link[FLOOR], link[CEILING] = floor, ceiling
     link[SLOPE] += (slopes / closeness - link[SLOPE]) * min(1.0, len(y) / 100)
@@ -198,7 +198,7 @@ def _learn(
         before[place] = weights[place]
         added[place] = BOLDNESS * wander[place] + least_wander * (1 + square) / lanes
     added[0] += shift * (1 + square)
-    _narrow(covariance, weights, -sharpen * rows)
+    narrow(covariance, weights, -sharpen * rows)
     _filter(inputs, y, worth, added, doubt + square, weights, covariance, noise, link, direction)
 
     # Growing longer is not wandering: only a turn counts.

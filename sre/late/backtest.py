@@ -12,6 +12,7 @@ from sre.late.schedule import Reporting, Schedule, TimedTable
 from sre.late.store import WaitingStore
 from sre.metrics import Tally
 from sre.model import Model, Scored
+from sre.publisher import Publisher
 from sre.table import UNLABELLED, Table
 from sre.windower import Outcomes, Windower, examples_of
 
@@ -28,7 +29,7 @@ class LateBacktest:
     def __init__(self, model: Model, reporting: Reporting, rules: Rules, holdout: bool) -> None:
         self._windower, self._rules, self._holdout = Windower(model), rules, holdout
         self._schedule, self._feed = Schedule(reporting), FeedClock()
-        self._join = Join(WaitingStore())
+        self._publisher, self._join = Publisher(), Join(WaitingStore())
         self._rows = self._measured = 0
         self._open = Outcomes()
         self._closed: list[Tally] = []
@@ -73,7 +74,7 @@ class LateBacktest:
             self._apply(expiry)
 
     def _score(self, table: Table, times: Ints, label_times: Ints) -> None:
-        scored = self._windower.publish(table)
+        scored = self._publisher.publish(self._windower.model, table, inline_labels=False)
         keys = range(self._rows, self._rows + len(table))
         self._rows = keys.stop
         self._schedule.add(keys, table.labels, label_times)

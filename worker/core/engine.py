@@ -1,6 +1,9 @@
 """Scores events and feeds the trainer. It has no socket and no clock."""
 
+from collections.abc import Iterable
+from copy import deepcopy
 from enum import Enum
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -9,6 +12,7 @@ import numpy as np
 from sre import explanations
 from sre.late.entries import Rules, keys_of
 from sre.model import Scored
+from sre.records import Reading
 from sre.table import Table
 from sre.windower import examples_of
 from worker.core.decoding import Events, read_events
@@ -47,8 +51,7 @@ class Engine:
         # The trainer takes every worker to be behind until it hears otherwise.
         self._journalled_clock = Clock(behind=role is not Role.ALONE)
         self.feed = msgspec.structs.replace(trainer.ledger.feed)
-        self._gate = msgspec.structs.replace(trainer.ledger.gate)
-        self._reasons: list[list[str]] = []  # of the events scored and not yet in the outbox
+        self._publisher = deepcopy(trainer.ledger.publisher)
         self._entries: list[Entry] = []
         # A chunk's number, and when it was first seen to hold a row.
         self._open_since: tuple[int, float] | None = None
@@ -74,41 +77,14 @@ class Engine:
         present = batch.without_tombstones()
         self.outbox.tombstones += len(batch.keys) - len(present.keys)
         for events in present.in_parts():
-            fields = self.trainer.model.fields
-            reading = read_events(events, settings.format, fields)
+            reading = read_events(events, settings.format, self.trainer.model.fields)
             if not self.trainer.ledger.events and not self._probation.passed:
                 self._probation.see(events, reading)
             events = self.outbox.refuse(
                 settings.topic, events, reading.refusals, settings.dead_letter_payload
             )
-            parts, start = [], 0
-            for table in reading.tables:
-                rows, start = slice(start, start + len(table)), start + len(table)
-                if settings.labels:
-                    scored = self._publish(table)
-                    self._hold(
-                        table,
-                        scored,
-                        reading.ids[rows],
-                        events.keys[rows],
-                        events.timestamps[rows],
-                        settings.labels,
-                    )
-                else:
-                    scored = self._score_and_learn(table)
-                journalled += len(table) if settings.labels else len(table.labelled())
-                self.outbox.scored.append((table, scored))
-                parts.append(scored)
-            if parts:
-                reasons, self._reasons = self._reasons, []
-                self.outbox.publish(
-                    events,
-                    reading.ids,
-                    Scored.join(parts),
-                    fields.class_names,
-                    settings.format,
-                    reasons,
-                )
+            if reading.tables:
+                journalled += self._score(events, reading)
         return journalled if settings.learn else 0
 
     def process_labels(self, batch: Events, labels: LabelSettings, whole: bool) -> None:
@@ -165,10 +141,8 @@ class Engine:
         if wanted:
             feed = msgspec.structs.replace(self.feed) if trains and self.settings.labels else None
             events, reported = len(outbox.predictions), trainer.ledger.reported
-            gate = (
-                msgspec.structs.replace(self._gate) if trainer.model.settings.alert_rate else None
-            )
-            self._journal(Progress(outbox.positions, events, reported, self.clock, feed, gate))
+            publisher = deepcopy(self._publisher) if events else None
+            self._journal(Progress(outbox.positions, events, reported, self.clock, feed, publisher))
             outbox.journal = list(map(pack_entry, batched(self._entries)))
             self._journalled_clock = self.clock
         self.outbox, self._entries = Outbox(), []
@@ -179,22 +153,31 @@ class Engine:
         if self.role is Role.ALONE:
             self.trainer.apply(entry)
 
-    def _publish(self, table: Table) -> Scored:
-        scored = self.trainer.model.publish(table, self._gate)
-        if self.settings.reasons:
-            self._reasons += explanations.reasons(self.trainer.model, table, scored)
-        return scored
-
-    def _score_and_learn(self, table: Table) -> Scored:
-        if self.settings.learn and self.role is Role.ALONE:
+    def _score(self, events: Events, reading: Reading) -> int:
+        """Returns how many of the events have a label, or wait for one."""
+        settings, model = self.settings, self.trainer.model
+        inline_labels = settings.learn and not settings.labels
+        tables: Iterable[Table] = reading.tables
+        if inline_labels and self.role is Role.ALONE:
             # Cut at each block, so that a score does not depend on how the rows were batched.
-            scored, chunks = self.trainer.windower.feed(table, self._publish)
-            self.trainer.close(chunks)
-        else:
-            scored = self._publish(table)
-        if self.settings.learn and len(table.labelled()):
-            self._entries.append(Examples(*examples_of(table, scored)))
-        return scored
+            tables = chain.from_iterable(map(self.trainer.windower.pieces, tables))
+        parts, reasons, start, journalled = [], [], 0, 0
+        for table in tables:
+            rows, start = slice(start, start + len(table)), start + len(table)
+            parts.append(scored := self._publisher.publish(model, table, inline_labels))
+            self.outbox.scored.append((table, scored))
+            if settings.reasons:
+                reasons += explanations.reasons(model, table, scored)
+            if settings.labels:
+                names = reading.ids[rows], events.keys[rows]
+                self._hold(table, scored, *names, events.timestamps[rows], settings.labels)
+                journalled += len(table)
+            elif inline_labels and (labelled := len(table.labelled())):
+                self._journal(Examples(*examples_of(table, scored)))
+                journalled += labelled
+        scored, classes = Scored.join(parts), model.fields.class_names
+        self.outbox.publish(events, reading.ids, scored, classes, settings.format, reasons)
+        return journalled
 
     def _hold(
         self,

@@ -5,10 +5,10 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from sre.gate import AlertGate
 from sre.late.entries import Expiry, Labels, Waiting
 from sre.late.feed import FeedClock
 from sre.model import Count, Scored
+from sre.publisher import Publisher
 from sre.snapshot import pack, unpack
 from sre.table import Table, join
 
@@ -47,7 +47,7 @@ class Progress(Struct, frozen=True, tag=True):
     reported: Count  # the last chunk whose metrics are published
     clock: Clock
     feed: FeedClock | None  # from the worker that reads the labels
-    gate: AlertGate | None = None  # under an alert rate
+    publisher: Publisher | None = None  # once it has scored these events
 
 
 Entry = Examples | Waiting | Labels | Expiry | Flush | Progress

@@ -6,12 +6,12 @@ from uuid import uuid4
 from msgspec import Struct, field, structs
 
 from sre.errors import SnapshotError, UserError
-from sre.gate import AlertGate
 from sre.late.entries import Expiry, Labels, Waiting
 from sre.late.feed import FeedClock
 from sre.late.join import Join, Tallies
 from sre.model import Count, Model, Scored, Snapshot
 from sre.options import Options
+from sre.publisher import Publisher
 from sre.table import Table
 from sre.windower import Chunk, OpenChunk, Windower
 from worker.core.journal import Entry, Examples, Flush, Place, Progress
@@ -40,7 +40,7 @@ class Ledger(Struct):
     archived_version: Count = 0
     labels_topic: str | None = None
     feed: FeedClock = field(default_factory=FeedClock)
-    gate: AlertGate = field(default_factory=AlertGate)  # as the last worker to commit left it
+    publisher: Publisher = field(default_factory=Publisher)  # as the last to commit left it
     waiting_since: Count | None = None  # the journal offset that rebuilds the waiting events
 
     @property
@@ -150,7 +150,8 @@ class Trainer:
         ledger.events += progress.events
         ledger.event_time = max(ledger.event_time, clock.time)
         self.note_reported(progress.reported)
-        ledger.feed, ledger.gate = progress.feed or ledger.feed, progress.gate or ledger.gate
+        ledger.feed = progress.feed or ledger.feed
+        ledger.publisher = progress.publisher or ledger.publisher
         for partition in clock.partitions if self.cursor >= self._lagging_since else ():
             if clock.behind:
                 self.lagging[partition] = clock.time

@@ -1,0 +1,32 @@
+"""Scoring events in their turn, where what is said of one depends on those before it."""
+
+from msgspec import Struct, field
+
+from sre.default.corrector import Corrector
+from sre.default.learner import DefaultLearner
+from sre.gate import AlertGate
+from sre.model import Model, Scored
+from sre.table import Table
+
+
+class Publisher(Struct):
+    """Each worker has its own. The model itself keeps no state while it scores."""
+
+    corrector: Corrector = field(default_factory=Corrector)
+    gate: AlertGate = field(default_factory=AlertGate)
+
+    def publish(self, model: Model, table: Table, inline_labels: bool) -> Scored:
+        """With `inline_labels`, a row's label may be used as soon as that row is scored."""
+        scored, learner, rate = model.score(table), model.ensemble, model.settings.alert_rate
+        if not learner.ready:
+            return scored
+        if (
+            inline_labels
+            and isinstance(learner, DefaultLearner)
+            and self.corrector.correct(scored.probabilities, table.labels)
+        ):
+            scored.predictions[:] = learner.decide(scored.probabilities)
+        if rate:
+            likeliest = 1 + scored.probabilities[:, 1:].argmax(axis=1)
+            scored.predictions[:] = likeliest * self.gate.flags(scored.scores, rate)
+        return scored
