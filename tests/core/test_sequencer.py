@@ -10,7 +10,7 @@ YEAR_2099 = 4 * 10**12
 
 
 def fill(lane, stamps, caught_up):
-    offsets = lane.fetched_to + np.arange(len(stamps))
+    offsets = list(range(lane.fetched_to, lane.fetched_to + len(stamps)))
     lane.add(Run([None] * len(stamps), [b"v"] * len(stamps), offsets, np.array(stamps)))
     lane.caught_up = caught_up
 

@@ -1,14 +1,22 @@
 """Message values to tables, with a reason for each value that cannot be used."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import repeat
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+import numpy as np
 
 from producers.formats import Format, Unavailable
+from sre.alike import Rows
+from sre.arrays import Ints
 from sre.errors import UserError
 from sre.fields import Fields
-from sre.records import Reading, Record, Refusal, read_records
+from sre.nesting import Record, any_nested, are_plain
+from sre.records import Reading, Refusal, read_alike, read_records
 
 MAX_RECORD_BYTES = 2 << 20
 MAX_ID_BYTES = 64 << 10  # id and key together: they are copied into the prediction
@@ -16,23 +24,26 @@ MAX_ID_BYTES = 64 << 10  # id and key together: they are copied into the predict
 # Decoding can take a hundred times a value's size, so only this much is decoded at once.
 _BYTES_AT_ONCE = 1 << 20
 _MAX_ID_GROWTH = 8  # how much longer an id can be once it is decoded and encoded again
+# The values that a format's typed decoder is sure to read as its plain one does.
+_Scalar = float | Annotated[int, msgspec.Meta(ge=-(2**63))] | str | bool | None
 
 
 class Events(NamedTuple):
-    """A batch of messages from one topic, as parallel lists. A tombstone's value is None."""
+    """A batch of messages from one topic, as columns. A tombstone's value is None."""
 
     keys: list[bytes | None]
     values: list[bytes]
     partitions: list[int]
     offsets: list[int]
-    timestamps: list[int]  # in milliseconds
+    timestamps: Ints  # in milliseconds
 
-    def pick(self, rows: Sequence[int]) -> "Events":
-        columns: list[list[Any]] = [list(map(column.__getitem__, rows)) for column in self]
-        return Events(*columns)
+    def pick(self, rows: list[int]) -> "Events":
+        lists: Sequence[list[Any]] = self[:4]
+        picked = ([column[row] for row in rows] for column in lists)
+        return Events._make([*picked, np.asarray(self.timestamps)[rows]])
 
     def without_tombstones(self) -> "Events":
-        if None not in self.values:
+        if all(self.values):
             return self
         return self.pick([row for row, value in enumerate(self.values) if value is not None])
 
@@ -50,39 +61,78 @@ def size_of(values: list[bytes]) -> int:
     return sum(map(len, filter(None, values)))
 
 
-def decode_each(events: Events, format: Format, fields: Fields) -> Sequence[Record | Refusal]:
-    return _decode_all(events, format) or _decode_singly(events, format, fields)
-
-
 def read_events(events: Events, format: Format, fields: Fields) -> Reading:
-    records = _decode_all(events, format)
-    if records is not None:
-        return read_records(records, fields)
-
-    decoded = _decode_singly(events, format, fields)
+    if reading := read_alike(decode_alike(events, format, fields), fields):
+        return reading
+    decoded = decode_each(events, format, fields)
+    records = [record for record in decoded if isinstance(record, dict)]
+    reading = read_records(records, fields)
+    if len(records) == len(decoded):
+        return reading
     places = [place for place, record in enumerate(decoded) if isinstance(record, dict)]
-    reading = read_records([record for record in decoded if isinstance(record, dict)], fields)
     refusals = {place: bad for place, bad in enumerate(decoded) if isinstance(bad, Refusal)}
     refusals |= {places[index]: refusal for index, refusal in reading.refusals.items()}
     return reading._replace(refusals=dict(sorted(refusals.items())))
 
 
-def _decode_all(events: Events, format: Format) -> list[Record] | None:
-    """The whole batch at once, or None if some record needs a closer look."""
-    longest_key = max(map(len, filter(None, events.keys)), default=0)
-    if longest_key + _MAX_ID_GROWTH * max(map(len, events.values), default=0) > MAX_ID_BYTES:
+def decode_alike(events: Events, format: Format, fields: Fields) -> Rows | None:
+    """The quick way, which makes no dicts. None unless all are flat, and have the same fields.
+
+    The id and the label come first, and are null where a record lacks them.
+    """
+    values = events.values
+    if format.typed_decoder is None:
         return None
     try:
-        records = list(map(format.decode, events.values))
+        names = _flat_names(values[0], format, fields)
+        # A field out of its turn is searched for, which would be quadratic if they all were.
+        if names is None or names != _flat_names(values[-1], format, fields):
+            return None
+        decode = _decoder(format.typed_decoder, names)
+        rows = list(map(msgspec.structs.astuple, map(decode, values)))
+    except Exception:  # `decode_each` says what is wrong, if anything is
+        return None
+    return Rows(names, rows) if _within_limits(events, map(itemgetter(0), rows), format) else None
+
+
+def decode_each(events: Events, format: Format, fields: Fields) -> Sequence[Record | Refusal]:
+    try:
+        if size_of(events.values) <= MAX_RECORD_BYTES:
+            records = list(map(format.decode, events.values))
+            ids = map(dict.get, records, repeat(fields.id_field))
+            if set(map(type, records)) <= {dict} and _within_limits(events, ids, format):
+                return records
     except Unavailable:
         raise
     except Exception:
-        return None
-    return records if all(map(isinstance, records, repeat(dict))) else None
-
-
-def _decode_singly(events: Events, format: Format, fields: Fields) -> list[Record | Refusal]:
+        pass  # each is decoded again, to say which one is at fault
     return [_decode(*pair, format, fields) for pair in zip(*events[:2], strict=True)]
+
+
+def _flat_names(value: bytes, format: Format, fields: Fields) -> tuple[str, ...] | None:
+    record = format.decode(value) if len(value) <= _BYTES_AT_ONCE else None
+    if not isinstance(record, dict) or any_nested(record.values()) or not are_plain(record):
+        return None
+    return tuple({fields.id_field: None, fields.label_field: None} | record)
+
+
+@lru_cache(32)
+def _decoder(typed: Callable[[type], Any], names: tuple[str, ...]) -> Any:
+    """Decodes into a struct with these fields, of which the first two may be absent."""
+    rename = {f"f{place}": name for place, name in enumerate(names)}
+    optional = [(field, _Scalar, None) for field in ("f0", "f1")]
+    required = [(field, _Scalar) for field in list(rename)[2:]]
+    options: Any = {"rename": rename, "kw_only": True, "forbid_unknown_fields": True, "gc": False}
+    return typed(msgspec.defstruct("Record", [*optional, *required], **options)).decode
+
+
+def _within_limits(events: Events, ids: Iterable[Any], format: Format) -> bool:
+    """Whether the records are sure to be. Ids are measured only if one might be too long."""
+    room = MAX_ID_BYTES - max(map(len, filter(None, events.keys)), default=0)
+    longest = max(map(len, events.values), default=0)
+    return _MAX_ID_GROWTH * longest <= room or (
+        longest <= MAX_RECORD_BYTES and max(map(len, map(format.encode, ids))) <= room
+    )
 
 
 def _decode(key: bytes | None, value: bytes, format: Format, fields: Fields) -> Record | Refusal:

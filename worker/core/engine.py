@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from sre import explanations
+from sre.arrays import Ints
 from sre.late.entries import Rules, keys_of
 from sre.model import Scored
 from sre.records import Reading
@@ -185,11 +186,10 @@ class Engine:
         scored: Scored,
         ids: list[Any],
         keys: list[bytes | None],
-        timestamps: list[int],
+        times: Ints,
         labels: LabelSettings,
     ) -> None:
         """Leave events to wait for their labels. One without an id can only use its own label."""
-        times = np.array(timestamps)
         if None in ids:
             ids = [key if id is None else id for id, key in zip(ids, keys, strict=True)]
         if None in ids:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sre.errors import UserError
 from sre.fields import Fields
 from sre.late.entries import WITHDRAWN
-from sre.records import Record, Refusal
-from worker.core.decoding import Events, decode_each
+from sre.nesting import Record
+from sre.records import Refusal
+from worker.core.decoding import Events, decode_alike, decode_each
 from worker.settings import LabelSettings
 
 _ABSENT = object()
@@ -27,33 +27,29 @@ def read_labels(records: Events, settings: LabelSettings, fields: Fields) -> Lab
         id_field=settings.id_field or fields.id_field,
         label_field=settings.label_field or fields.label_field,
     )
-    decoded = _decode_with_tombstones(records, settings, fields)
-    plain = _read_plain(decoded, settings, fields)
-    return plain or _read_each(records.keys, decoded, settings, fields)
+    return _read_alike(records, settings, fields) or _read_each(records, settings, fields)
 
 
-def _read_plain(
-    decoded: Sequence[Any], settings: LabelSettings, fields: Fields
-) -> LabelReading | None:
-    """The quick way, for usable records that all have an id and a label at their top level."""
-    try:
-        ids = list(map(itemgetter(fields.id_field), decoded))
-        labels = list(map(itemgetter(fields.label_field), decoded))
-        classes = {label: _class_of(label, settings, fields) for label in set(labels)}
-    except (KeyError, TypeError, UserError):
+def _read_alike(records: Events, settings: LabelSettings, fields: Fields) -> LabelReading | None:
+    """The quick way, for flat, usable records that all have an id and a label."""
+    alike = decode_alike(records, settings.format, fields)
+    if alike is None:
         return None
-    return None if None in ids else LabelReading(ids, list(map(classes.__getitem__, labels)), {})
+    ids, labels = alike.cells(fields.id_field), alike.cells(fields.label_field)
+    try:
+        classes = {label: _class_of(label, settings, fields) for label in set(labels)}
+    except UserError:
+        return None
+    if None in ids or None in classes:  # null, or absent
+        return None
+    return LabelReading(ids, list(map(classes.__getitem__, labels)), {})
 
 
-def _read_each(
-    keys: list[bytes | None],
-    decoded: Sequence[Record | Refusal],
-    settings: LabelSettings,
-    fields: Fields,
-) -> LabelReading:
+def _read_each(records: Events, settings: LabelSettings, fields: Fields) -> LabelReading:
+    decoded = _decode_with_tombstones(records, settings, fields)
     reading = LabelReading([], [], {})
     known: dict[Any, int] = {}
-    for place, (key, record) in enumerate(zip(keys, decoded, strict=True)):
+    for place, (key, record) in enumerate(zip(records.keys, decoded, strict=True)):
         if isinstance(record, Refusal):
             reading.refusals[place] = record
             continue

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from producers.formats import Format
+from sre.arrays import Ints
 from sre.late.join import Tallies
 from sre.model import Scored
 from sre.records import Refusal
@@ -46,7 +47,7 @@ class Outbox:
 
     # The rest is counted once the transaction has committed.
     scored: list[tuple[Table, Scored]] = field(default_factory=list)
-    timestamps: list[int] = field(default_factory=list)  # of the scored events
+    timestamps: list[Ints] = field(default_factory=list)  # of the scored events
     refusals: Counter[str] = field(default_factory=Counter)
     tombstones: int = 0
     chunks: list[Chunk] = field(default_factory=list)
@@ -88,7 +89,7 @@ class Outbox:
         self.predictions += map(format.encode, map(kind, *columns))
         self.keys += events.keys
         self.partitions += events.partitions
-        self.timestamps += events.timestamps
+        self.timestamps.append(events.timestamps)
 
     def refuse(
         self, topic: str, records: Events, refusals: dict[int, Refusal], with_payload: bool

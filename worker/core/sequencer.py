@@ -4,6 +4,7 @@ Kafka hands over a backlog in long runs from one partition after another, which 
 drift, and would put labels out of step with their events.
 """
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ class Run(NamedTuple):
 
     keys: list[bytes | None]
     values: list[bytes]
-    offsets: Ints
+    offsets: list[int]
     stamps: Ints
 
 
@@ -36,22 +37,23 @@ class Lane:
         self._last_time = known_time  # of the last record taken, which nothing has borne out yet
         self._keys: list[bytes | None] = []
         self._values: list[bytes] = []
-        self._offsets = self._stamps = np.empty(0, np.int64)
+        self._offsets: list[int] = []
+        self._stamps = np.empty(0, np.int64)
 
     def __len__(self) -> int:
         return len(self._keys)
 
     @property
     def position(self) -> int:
-        return int(self._offsets[0]) if self._keys else self.fetched_to
+        return self._offsets[0] if self._keys else self.fetched_to
 
     def add(self, run: Run) -> None:
         self._keys += run.keys
         self._values += run.values
-        self._offsets = np.concatenate((self._offsets, run.offsets))
+        self._offsets += run.offsets
         self._stamps = np.concatenate((self._stamps, run.stamps))
         self.bytes += size_of(run.values)
-        self.fetched_to = int(run.offsets[-1]) + 1
+        self.fetched_to = run.offsets[-1] + 1
 
     def head(self, count: int, now: int) -> Ints:
         """The times of the next records, which never go back.
@@ -72,18 +74,15 @@ class Lane:
 
     def take(self, times: Ints) -> Events:
         count = len(times)
-        taken = self._keys[:count], self._values[:count]
-        events = Events(
-            *taken, [self.partition] * count, self._offsets[:count].tolist(), times.tolist()
-        )
+        keys, values, offsets = self._keys[:count], self._values[:count], self._offsets[:count]
         # The very last record has nothing to bear it out, so later ones are not bound by it.
         before_last = int(times[-2]) if count > 1 else min(self._last_time, int(times[0]))
         self._last_time = int(times[-1])
         self.time = self._last_time if count < len(self) else max(self.time, before_last)
-        del self._keys[:count], self._values[:count]
-        self._offsets, self._stamps = self._offsets[count:], self._stamps[count:]
-        self.bytes = self.bytes - size_of(events.values) if self._keys else 0
-        return events
+        del self._keys[:count], self._values[:count], self._offsets[:count]
+        self._stamps = self._stamps[count:]
+        self.bytes = size_of(self._values) if len(self) < count else self.bytes - size_of(values)
+        return Events(keys, values, [self.partition] * count, offsets, times)
 
 
 def take_in_order(
@@ -113,8 +112,8 @@ def take_in_order(
 def _merged(runs: list[Events]) -> Events:
     if len(runs) == 1:
         return runs[0]
-    events = Events([], [], [], [], [])
-    for run in runs:
-        for column, part in zip(events, run, strict=True):
-            column += part  # type: ignore[operator]
-    return events.pick(np.array(events.timestamps).argsort(kind="stable").tolist())
+    if not runs:
+        return Events([], [], [], [], np.empty(0, np.int64))
+    lists = (list(chain(*column)) for column in zip(*(run[:4] for run in runs), strict=True))
+    times = np.concatenate([run.timestamps for run in runs])
+    return Events._make([*lists, times]).pick(times.argsort(kind="stable").tolist())

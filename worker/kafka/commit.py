@@ -40,7 +40,9 @@ class Committer:
 
         # The transaction opens only now, so that no learning, however slow, can time it out.
         writer.begin()
-        partitions = [number % self._handover.prediction_partitions for number in outbox.partitions]
+        partitions, room = outbox.partitions, self._handover.prediction_partitions
+        if any(number >= room for _, number in outbox.positions):
+            partitions = [number % room for number in partitions]
         writer.send(application.predictions, outbox.predictions, outbox.keys, partitions)
         writer.send(application.dead_letter, outbox.dead_letters)
         writer.send(application.metrics, outbox.metrics)

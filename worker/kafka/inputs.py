@@ -123,7 +123,7 @@ class Inputs:
     def _store_run(self, place: Place, messages: list[Message]) -> None:
         lane, count = self._lanes[place], len(messages)
         values: list[Any] = list(map(Message.value, messages))
-        offsets = np.fromiter(map(Message.offset, messages), np.int64, count)
+        offsets: list[Any] = list(map(Message.offset, messages))
         stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, messages)), np.int64, count)
         if offsets[0] < lane.fetched_to:
             raise Retry(f"partition {place[1]} of {place[0]} went back to offset {offsets[0]}")

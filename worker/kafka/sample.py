@@ -1,9 +1,13 @@
 """A few of the input's records, read without joining the group or committing."""
 
 from datetime import datetime
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
 
 from worker.core.decoding import Events
-from worker.kafka.store import Store, offset_of
+from worker.kafka.store import Store
 from worker.settings import WorkerSettings
 
 SAMPLE_RECORDS = 1000
@@ -23,17 +27,20 @@ def sample_records(store: Store, settings: WorkerSettings, topic: str) -> Events
     elif isinstance(settings.start_from, datetime):
         starts = cluster.offsets_at(topic, numbers, settings.start_from)
 
-    events, size = Events([], [], [], [], []), 0
-    for number in numbers:
-        messages = store.read(topic, number, starts[number], ends[number])
-        for _, message in zip(range(quota), messages, strict=False):
-            if (value := message.value()) is not None:
-                events.keys.append(message.key())
-                events.values.append(value)
-                events.partitions.append(number)
-                events.offsets.append(offset_of(message))
-                events.timestamps.append(message.timestamp()[1])
-                size += len(value)
-            if len(events.values) == SAMPLE_RECORDS or size > SAMPLE_BYTES:
-                return events
-    return events
+    taken: list[Any] = []
+    size = 0
+    for message in chain.from_iterable(
+        islice(store.read(topic, number, starts[number], ends[number]), quota) for number in numbers
+    ):
+        if message.value() is not None:
+            taken.append(message)
+            size += len(message)
+        if len(taken) == SAMPLE_RECORDS or size > SAMPLE_BYTES:
+            break
+    return Events(
+        [message.key() for message in taken],
+        [message.value() for message in taken],
+        [message.partition() for message in taken],
+        [message.offset() for message in taken],
+        np.array([message.timestamp()[1] for message in taken], np.int64),
+    )

@@ -86,9 +86,10 @@ class Traffic:
             for protocol, counters in self._confusion.items():
                 for counter, count in zip(counters, getattr(chunk, protocol).outcomes, strict=True):
                     counter.inc(count)
-        stamps = np.fromiter(outbox.timestamps, np.int64, len(outbox.timestamps))
-        # Kafka gives -1 for no timestamp, and a producer's clock can run ahead of ours.
-        self._latency.observe(np.maximum(time.time() - stamps[stamps >= 0] / 1000, 0))
+        if outbox.timestamps:
+            stamps = np.concatenate(outbox.timestamps)
+            # Kafka gives -1 for no timestamp, and a producer's clock can run ahead of ours.
+            self._latency.observe(np.maximum(time.time() - stamps[stamps >= 0] / 1000, 0))
 
     def _count_table(self, table: Table, scored: Scored, features: tuple[Column, ...]) -> None:
         self._scores.observe(scored.scores[~scored.warming_up])
