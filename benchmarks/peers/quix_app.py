@@ -1,6 +1,6 @@
 """A Quix Streams application that reads COUNT events and writes one record for each.
 
-It runs in the peers' environment: `python quix_app.py tree|copy BROKER TOPIC NAME COUNT`.
+It runs in the peers' environment: `python quix_app.py forest|copy BROKER TOPIC NAME COUNT`.
 Given a broker's address, Quix Streams talks to nothing else.
 """
 
@@ -11,22 +11,22 @@ from typing import Any
 
 from msgspec import msgpack
 from quixstreams import Application
-from river.tree import HoeffdingTreeClassifier
+from river.forest import ARFClassifier
 
 # Tuned for throughput: no fetch stalls, large produce batches, no client telemetry.
 CONSUMER = {"fetch.queue.backoff.ms": 10, "enable.metrics.push": False}
 PRODUCER = {"linger.ms": 50, "enable.metrics.push": False}
 
 
-def hoeffding_tree() -> Callable[[bytes], bytes]:
-    tree = HoeffdingTreeClassifier()
+def adaptive_random_forest() -> Callable[[bytes], bytes]:
+    forest = ARFClassifier(n_models=10, seed=0)
     decode, encode = msgpack.Decoder(dict[str, Any]).decode, msgpack.Encoder().encode
 
     def predict_then_learn(value: bytes) -> bytes:
         features = decode(value)
         event_id, label = features.pop("id"), features.pop("label")
-        score = tree.predict_proba_one(features).get(1, 0.0)
-        tree.learn_one(features, label)
+        score = forest.predict_proba_one(features).get(1, 0.0)
+        forest.learn_one(features, label)
         return encode({"id": event_id, "score": score, "prediction": int(score > 0.5)})
 
     return predict_then_learn
@@ -45,8 +45,8 @@ def main(job: str, broker: str, topic: str, name: str, count: str) -> None:
             broker_availability_timeout=0,  # Spares it two checks for each record.
         )
         records = app.dataframe(app.topic(topic, value_deserializer="bytes"))
-        if job == "tree":
-            records = records.apply(hoeffding_tree())
+        if job == "forest":
+            records = records.apply(adaptive_random_forest())
         records.to_topic(app.topic(f"{name}.predictions", value_serializer="bytes"))
         app.run(count=int(count), collect=False)
 

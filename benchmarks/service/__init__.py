@@ -1,9 +1,10 @@
 """Speed on real Kafka: the worker, and `sre produce`."""
 
-from benchmarks.service import endurance, late, latency, records, roles, scale, worker
+from benchmarks.service import endurance, late, latency, produce, records, roles, scale, worker
 
 BENCHMARKS = {
     "worker": worker.comparisons,
+    "produce": produce.comparisons,
     "records": records.comparisons,
     "latency": latency.figures,
     "endurance": endurance.figures,

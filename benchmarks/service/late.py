@@ -4,31 +4,28 @@ import random
 import shutil
 import sys
 import time
-import uuid
 from collections.abc import Iterator
-from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from confluent_kafka import Producer
 
 from benchmarks.harness import SRE, BenchmarkError, Comparison, Figure, run
+from benchmarks.service.rig import BATCH_ROWS, DAY, Load, Rig, require_learned, unlabelled
 from benchmarks.service.scale import g_mean, one_partition, published
 from producers.formats import MSGPACK
-from producers.late import Outlet, replay_late
 from producers.replay import replay
 from producers.sources import open_source
 from sre.fields import Fields
-from sre.late.schedule import Reporting
 from tests.app import App
 from tests.broker import Broker
 from tests.faults import LABEL_DELAY, scattered_labels
 
-COST_ROWS, TINY_ROWS = 600_000, 3000
-WAITING_ROWS, FEATURES, BATCH_ROWS = 10_000_000, 20, 10_000
-DAY = 86_400_000
+COST_ROWS = 600_000
+WAITING_ROWS, FEATURES = 10_000_000, 20
 
 
 class Usage(NamedTuple):
@@ -59,15 +56,14 @@ def quality() -> Iterator[Figure]:
 
 def comparisons() -> Iterator[Comparison]:
     """sea_s with text ids. It has three features, so little else hides the cost of the join."""
-    cases = {"every event labelled": (0.08, "drop"), "0.2% positives": (0.002, "negative")}
     with Broker() as broker:
-        for case, (share, mode) in cases.items():
-            late = "--label-timeout", "20s", "--on-timeout", mode
-            contestants = {}
-            for name, options in ("late labels", late), ("inline labels", ()):
-                apps = [fill(broker, rows, share, options) for rows in (TINY_ROWS, COST_ROWS)]
-                contestants[name] = partial(rate, apps[0], apps[1], options)
-            yield Comparison(case, contestants)
+        rig, inline = Rig(broker), Load(COST_ROWS, "sea_s", text_ids=True)
+        for case, late in (
+            ("every event labelled", inline._replace(labels="late")),
+            ("0.2% positives", inline._replace(labels="late positives", positives=0.002)),
+        ):
+            loads = {"late labels": late, "inline labels": late._replace(labels="inline")}
+            yield Comparison(case, {name: rig.worker(load) for name, load in loads.items()})
 
 
 def memory(rows: int = WAITING_ROWS) -> Iterator[Figure]:
@@ -76,7 +72,9 @@ def memory(rows: int = WAITING_ROWS) -> Iterator[Figure]:
     with Broker() as broker:
         app, options = App(broker, "events"), ("--labels-topic", "labels")
         broker.create_topic("labels", 1)
-        replay(Producer(app.client), app.topic, MSGPACK, wide_events(rows))
+        events = Load(BATCH_ROWS + rows, numbers=FEATURES).events()
+        labelled = islice(events, 1)  # to train on
+        replay(Producer(app.client), app.topic, MSGPACK, chain(labelled, map(unlabelled, events)))
         filling = work(app, *options)
         require_learned(app, BATCH_ROWS)
         yield Figure(f"{rows:,} waiting, peak memory", filling.peak_megabytes, "MB")
@@ -95,57 +93,11 @@ def memory(rows: int = WAITING_ROWS) -> Iterator[Figure]:
         yield Figure("  peak memory", rebuilding.peak_megabytes, "MB")
 
 
-def wide_events(rows: int) -> Iterator[list[Any]]:
-    """A labelled batch to train on, and then `rows` without labels."""
-    names = [f"x{number}" for number in range(FEATURES)]
-    event = msgspec.defstruct("Event", ["id", *names, "label"], gc=False)
-    generator = np.random.default_rng(0)
-    for start in range(-BATCH_ROWS, rows, BATCH_ROWS):
-        features = generator.normal(size=(FEATURES, BATCH_ROWS))
-        labels = (features[0] > 1.5).tolist() if start < 0 else [None] * BATCH_ROWS
-        ids = map("payment-{}".format, range(start, start + BATCH_ROWS))
-        yield list(map(event, ids, *features.tolist(), labels))
-
-
-def fill(broker: Broker, rows: int, share: float, late: tuple[str, ...]) -> App:
-    """Events a millisecond apart. Where timeouts make negatives, only positives are reported."""
-    app = App(broker, uuid.uuid4().hex)
-    batches = (
-        [msgspec.structs.replace(event, id=f"payment-{event.id}") for event in batch]
-        for batch in open_source("sea_s", rows, minority_share=share).events(Fields())
-    )
-    if late:
-        events, labels = Outlet(app.topic, MSGPACK), Outlet(f"{app.topic}-labels", MSGPACK)
-        broker.create_topic(labels.topic, 1)
-        reporting = Reporting(LABEL_DELAY, positives_only="negative" in late, interval=1)
-        start = int(time.time() * 1000) - DAY
-        replay_late(Producer(app.client), events, labels, batches, reporting, start=start)
-    else:
-        replay(Producer(app.client), app.topic, MSGPACK, batches)
-    return app
-
-
-def rate(tiny: App, full: App, late: tuple[str, ...]) -> float:
-    seconds = []
-    for filled in tiny, full:
-        app = App(filled.broker, filled.topic, 0, uuid.uuid4().hex)
-        where = ("--labels-topic", f"{app.topic}-labels") if late else ()
-        seconds.append(work(app, *where, *late).cpu_seconds)
-    require_learned(app, int(0.95 * COST_ROWS))  # the last have not timed out
-    return (COST_ROWS - TINY_ROWS) / (seconds[1] - seconds[0])
-
-
 def work(app: App, *options: object) -> Usage:
     command = SRE, "worker", *app.where, "--metrics-port", 0, "--state-dir", app.disk, "--until-end"
     started = time.monotonic()
     cpu, kilobytes = run(sys.executable, "-m", "benchmarks.meter", *command, *options).split()
     return Usage(float(cpu), int(kilobytes) * 1024 / 1e6, time.monotonic() - started)
-
-
-def require_learned(app: App, rows: int) -> None:
-    learned = sum(chunk["rows"] for chunk in app.metrics())
-    if learned < rows:
-        raise BenchmarkError(f"only {learned:,} of {rows:,} events were learned")
 
 
 def megabytes(folder: Path, pattern: str) -> float:

@@ -1,41 +1,36 @@
-"""What records cost the worker: text beside numbers, and JSON beside msgpack."""
+"""What other kinds of record cost the worker, on random data that nothing was tuned on.
 
-import tempfile
+The ratios are how many times the first contestant's CPU each of the others takes.
+"""
+
 from collections.abc import Iterator
-from functools import partial
 
-from pyarrow import csv
-
-from benchmarks.harness import SRE, Comparison, run
-from benchmarks.library.inputs import sample
-from benchmarks.service.worker import TINY_ROWS, Events, cpu_seconds, rate, read_keys
+from benchmarks.harness import Comparison
+from benchmarks.service.rig import Load, Rig
+from producers.formats import JSON
 from tests.broker import Broker
 
-WORKER_ROWS = 200_000
+NUMBERS = 20
+USUAL = Load(200_000, numbers=NUMBERS)
+VARIANTS = {
+    f"{NUMBERS} numbers, msgpack, inline labels, 8% positives": USUAL,
+    "10 numbers and 10 strings": USUAL._replace(numbers=10, strings=10),
+    "500 numbers": USUAL._replace(numbers=500, rows=30_000),
+    "0.1% positives": USUAL._replace(positives=0.001),
+    "late labels": USUAL._replace(labels="late"),
+    "no labels": USUAL._replace(labels="none", rows=500_000),
+    "JSON": USUAL._replace(format=JSON),
+}
 
 
 def comparisons() -> Iterator[Comparison]:
-    with Broker() as broker:
-        numbers = _worker(broker, 20, 0, "msgpack")
-        mixed, as_json = _worker(broker, 10, 10, "msgpack"), _worker(broker, 20, 0, "json")
-        yield Comparison("fields", {"10 numbers, 10 strings": mixed, "20 numbers": numbers})
-        yield Comparison("20 numbers", {"JSON": as_json, "msgpack": numbers})
+    from tests.registry import fake_registry, record_of  # it needs the avro extra
 
-
-def _worker(broker: Broker, numbers: int, strings: int, format: str) -> partial[float]:
-    where = ("--bootstrap-servers", broker.address, "--format", format)
-
-    def fill(rows: int) -> Events:
-        topic = f"{format}-{numbers}-{strings}-{rows}"
-        with tempfile.NamedTemporaryFile() as file:
-            csv.write_csv(sample(rows, numbers, strings), file.name)
-            run(SRE, "produce", file.name, *where, "--topic", topic, "--create-topic")
-        return Events(broker.address, topic, read_keys(broker.address, topic))
-
-    def application(events: Events, name: str) -> None:
-        options = ("--topic", events.topic, "--name", name, "--metrics-port", 0, "--until-end")
-        run(SRE, "worker", *where, *options)
-
-    tiny = fill(TINY_ROWS)
-    cpu_seconds(application, tiny)  # fills the cache of compiled code
-    return partial(rate, application, tiny, fill(WORKER_ROWS))
+    with Broker() as broker, fake_registry() as registry:
+        rig = Rig(broker)
+        contestants = {name: rig.worker(load) for name, load in VARIANTS.items()}
+        numbers = {f"n{number}": "double" for number in range(NUMBERS)}
+        encode = registry.add(record_of(id="string", **numbers, label="int"))
+        avro = USUAL._replace(format=JSON._replace(name="avro", encode=encode), rows=100_000)
+        contestants["Avro"] = rig.worker(avro, 1, "--schema-registry-url", registry.url)
+        yield Comparison("sre worker", contestants)

@@ -1,8 +1,6 @@
 """Several workers on twelve partitions, on real Kafka: their quality, and what sharing costs."""
 
-import uuid
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
@@ -14,9 +12,9 @@ from benchmarks.harness import (
     Comparison,
     Figure,
     background,
-    children_seconds,
     run,
 )
+from benchmarks.service.rig import Load, Rig, work_to_the_end
 from producers.sources import open_source
 from producers.streams import STREAMS
 from sre.fields import Fields
@@ -30,7 +28,7 @@ from tests.processes import wait_until
 PARTITIONS = 12
 LIVE_RATE = 20_000
 QUALITY_STREAMS = ("sea_s", "domain1", "domain2")
-COST_ROWS, TINY_ROWS = 2_000_000, 3000
+COST_ROWS = 2_000_000
 # Kafka's own default, under which workers that start together also join together.
 TOGETHER = {"group.initial.rebalance.delay.ms": 3000}
 
@@ -55,10 +53,8 @@ def figures() -> Iterator[Figure]:
 def comparisons() -> Iterator[Comparison]:
     """The ratios are how many times the CPU of one worker each group takes."""
     with Broker(TOGETHER) as broker:
-        tiny, full = App(broker, "tiny", PARTITIONS), App(broker, "full", PARTITIONS)
-        produce(tiny, "sea_s", "--rows", TINY_ROWS)
-        produce(full, "sea_s", "--rows", COST_ROWS)
-        groups = {f"{count} of them": partial(rate, tiny, full, count) for count in (1, 2, 4)}
+        rig, load = Rig(broker), Load(COST_ROWS, "sea_s", partitions=PARTITIONS)
+        groups = {f"{count} of them": rig.worker(load, count) for count in (1, 2, 4)}
         yield Comparison("workers on a sea_s backlog", groups)
 
 
@@ -85,20 +81,8 @@ def live(app: App, stream: str, workers: int) -> None:
         wait_until(lambda: sum(app.committed(partition=n) or 0 for n in range(PARTITIONS)) == rows)
 
 
-def rate(tiny: App, full: App, workers: int) -> float:
-    apps = (App(filled.broker, filled.topic, 0, uuid.uuid4().hex) for filled in (tiny, full))
-    seconds = [children_seconds(partial(work_to_the_end, app, workers)) for app in apps]
-    return (COST_ROWS - TINY_ROWS) / (seconds[1] - seconds[0])
-
-
 def produce(app: App, stream: str, *options: object) -> None:
     run(SRE, "produce", stream, *app.where[:4], *options)
-
-
-def work_to_the_end(app: App, workers: int) -> None:
-    command = SRE, "worker", *app.where, "--metrics-port", 0, "--until-end"
-    with ThreadPoolExecutor(workers) as threads:
-        list(threads.map(lambda _: run(*command), range(workers)))
 
 
 def published(app: App, rows: int) -> np.ndarray:
