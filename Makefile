@@ -3,23 +3,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 PEERS := benchmarks/.venv
+# Test processes. Half of a test's time goes on waiting for Kafka, so four suit two cores.
+JOBS ?= 4
 
 .PHONY: help demo test lint kafka bench dashboard
 
 help:
-	@echo 'make demo    watch the worker learn a drifting stream'
-	@echo 'make test    run the tests; those on real Kafka need Java 17 and Maven'
-	@echo 'make lint    check style, types and the direction of imports'
-	@echo 'make kafka   run a real Kafka on 127.0.0.1:9092 until Ctrl-C'
-	@echo 'make bench   measure speed beside MOA and Quix Streams'
-	@echo 'make dashboard   write deploy/grafana/dashboard.json from its code'
+	@echo 'make demo       watch the worker learn a drifting stream'
+	@echo 'make test       run the tests; those on real Kafka need Java 17 and Maven,'
+	@echo '                and those on public data a folder of it in PUBLIC_DATA'
+	@echo 'make lint       check style, types and the direction of imports'
+	@echo 'make kafka      run a real Kafka on 127.0.0.1:9092 until Ctrl-C'
+	@echo 'make bench      measure speed beside MOA and Quix Streams'
+	@echo 'make dashboard  write deploy/grafana/dashboard.json from its code'
 	@echo 'Pass arguments with ARGS, as in: make test ARGS="-k streams"'
 
 demo: .venv/installed
 	@$(BIN)/sre demo $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

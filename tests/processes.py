@@ -11,7 +11,14 @@ from pathlib import Path
 TIMEOUT_SECONDS = 90  # a first run compiles kernels
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["tests.preloaded"])
+
+
+def preload(*modules):
+    """What the forks inherit, besides the worker. Benchmarks add nothing, as they weigh them."""
+    _forks.set_forkserver_preload(["tests.preloaded", *modules])
+
+
+preload()
 
 
 def wait_until(condition, seconds=TIMEOUT_SECONDS):
@@ -22,9 +29,11 @@ def wait_until(condition, seconds=TIMEOUT_SECONDS):
     return result
 
 
-def _main(arguments, folder):
+def _main(arguments, environment, folder):
     from worker.cli import main
 
+    os.environ.clear()  # it is the fork server's, as some earlier test had it
+    os.environ.update(environment)
     for descriptor, name in (1, "stdout"), (2, "stderr"):
         os.dup2(os.open(Path(folder, name), os.O_WRONLY), descriptor)
     sys.argv = ["sre", *arguments]
@@ -39,7 +48,9 @@ class Process:
         for name in "stdout", "stderr":
             Path(self._folder.name, name).touch()
         arguments = [str(argument) for argument in arguments]
-        self._process = _forks.Process(target=_main, args=(arguments, self._folder.name))
+        self._process = _forks.Process(
+            target=_main, args=(arguments, dict(os.environ), self._folder.name)
+        )
         self._process.start()
         self.pid = self._process.pid
 

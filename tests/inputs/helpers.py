@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -13,8 +14,8 @@ from sre.fields import Fields
 from sre.records import read_records
 from tests.processes import sre
 
-DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="there is no shared/data folder")
+DATA = Path(os.environ.get("PUBLIC_DATA", "data")).absolute()
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="PUBLIC_DATA names no folder")
 
 
 def rows_of(tables):
@@ -64,6 +65,7 @@ def serving(answer):
                 self, self.rfile.read(int(self.headers["Content-Length"] or 0))
             )
             self.send_response(status)
+            self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             self.wfile.write(content)

@@ -1,4 +1,4 @@
-"""Public files, read where they lie. shared/data/SOURCES.md describes and credits them."""
+"""Public files, read from the folder that PUBLIC_DATA names."""
 
 import hashlib
 
