@@ -5,15 +5,18 @@ from pathlib import Path
 
 import pytest
 
+from tests.operations.helpers import parse
 from tests.processes import sre
 
 SRE = Path(sys.executable).with_name("sre")
 
 
 def test_help_imports_nothing_heavy():
-    heavy = "numba", "sklearn", "confluent_kafka", "pyarrow"
-    code = f"import sys, worker.cli; print([name for name in {heavy} if name in sys.modules])"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+    command = [sys.executable, "-X", "importtime", SRE, "check", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "worker.cli.check" in imports
+    for heavy in "numba", "sklearn", "confluent_kafka", "pyarrow":
+        assert heavy not in imports
 
 
 def test_the_demo_answers_every_event():
@@ -38,9 +41,7 @@ def test_flags_override_variables_which_override_the_config_file(tmp_path, monke
     monkeypatch.setenv("SRE_CHUNK_SIZE", "60")
     monkeypatch.setenv("SRE_SEED", "4")
     path = tmp_path / "model.sre"
-    subprocess.run(
-        [SRE, "evaluate", "sea_s", "--config", config, "--seed", "5", "--save", path], check=True
-    )
+    sre("evaluate", "sea_s", "--config", config, "--seed", "5", "--save", path)
     model = json.loads(sre("model", "inspect", path, "--json").stdout)
     assert model["settings"].items() >= {"chunk_size": 60, "seed": 5, "drop": ["x3"]}.items()
     assert model["numbers"] == ["x1", "x2"]
@@ -68,11 +69,19 @@ def test_a_mistake_gets_one_line(arguments, status, hint):
     assert hint in line
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device stands for a full disk")
+def test_a_full_disk_gets_one_line(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([SRE, "--help"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode
+    assert done.stderr.splitlines() == ["sre: [Errno 28] No space left on device"]
+
+
 def test_a_wrong_variable_is_named(monkeypatch):
     monkeypatch.setenv("SRE_ROWS", "many")
     for flags, blamed in ([], "SRE_ROWS: 'many'"), (["--rows", "few"], "'--rows': 'few'"):
-        done = subprocess.run([SRE, "evaluate", "sea_s", *flags], capture_output=True, text=True)
-        assert blamed in done.stderr
+        assert blamed in sre("evaluate", "sea_s", *flags, status=2).stderr
 
 
 def test_an_option_without_effect_is_named():
@@ -81,6 +90,32 @@ def test_an_option_without_effect_is_named():
     assert "--neighbours" not in sre(*command, "--preset", "paper").stderr
 
 
-def test_a_misspelt_config_key_is_named(tmp_path):
-    (config := tmp_path / "sre.toml").write_text("chunk-sise = 5")
-    assert "chunk_sise" in sre("evaluate", "sea_s", "--config", config, status=2).stderr
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("chunk-sise = 5", "chunk-sise"),
+        ("kafka = 1", "[kafka]"),
+        # As text, this would drop nothing, and the field would be stored.
+        ("drop.card = 'number'", "drop takes plain values"),
+    ],
+)
+def test_a_mistake_in_the_config_file_is_named(text, hint, tmp_path):
+    (config := tmp_path / "sre.toml").write_text(text)
+    assert hint in sre("evaluate", "sea_s", "--config", config, status=2).stderr
+
+
+def test_a_variable_can_list_values_that_hold_spaces(monkeypatch):
+    monkeypatch.setenv("SRE_DROP", "card number,pin")
+    monkeypatch.setenv("SRE_LEARNER", "oob;sre(seed=1, chunk_size=50)")
+    values = parse(["evaluate", "sea_s"])
+    assert values["drop"] == ("card number", "pin")
+    assert values["learner"] == ("oob", "sre(seed=1, chunk_size=50)")
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_inspect_shows_the_settings_that_have_an_effect(preset, tmp_path):
+    (source := tmp_path / "a.csv").write_text("x\x1b[2J,label\n" + "1,0\n2,0\n3,1\n" * 50)
+    sre("evaluate", source, "--preset", preset, "--chunk-size", 50, "--save", tmp_path / "m")
+    shown = sre("model", "inspect", tmp_path / "m").stdout
+    assert ("neighbours" in shown) == (preset == "paper")
+    assert "x\\x1b[2J" in shown

@@ -2,8 +2,6 @@
 
 import json
 import shlex
-import subprocess
-import sys
 
 import pytest
 from confluent_kafka.admin import AdminClient
@@ -139,15 +137,9 @@ def test_a_mistake_with_a_secret_does_not_print_it(arguments, fix, tmp_path):
 def test_the_log_is_one_line_an_entry_as_text_or_json(broker, topic):
     app = App(broker, topic)
     app.send([{"two\nlines": number, "label": number % 2} for number in range(1000)])
-    assert "two\\nlines" in app.run()
+    log = app.run()
+    assert "two\\nlines" in log
+    assert log.endswith(f"the predictions are on {app.name}.predictions\n")
     lines = app.run("--log-format", "json") + app.run("--log-format", "json", "-Xx=y", status=1)
     assert {json.loads(line)["level"] for line in lines.splitlines()} == {"info", "error"}
     assert app.run("--log-level", "warning") == ""
-
-
-def test_help_loads_neither_numba_nor_kafka():
-    command = [sys.executable, "-X", "importtime", "-c", "import worker.cli as c; c.main()"]
-    imports = subprocess.run([*command, "check", "--help"], capture_output=True, text=True).stderr
-    assert "worker.cli.check" in imports
-    assert "numba" not in imports
-    assert "confluent_kafka" not in imports

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 import click
 from click.core import ParameterSource
@@ -47,6 +48,10 @@ def main() -> None:
     except UserError as error:
         name, _, rest = str(error).partition(" ")  # the library names a setting as Python does
         _fail(f"{f'--{name}'.replace('_', '-') if name in MODEL_OPTIONS else name} {rest}", 1)
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # if it is the full disk, Python would try it again as it exits
+        _fail(str(error), 1)
     except click.Abort:
         sys.exit(130)
 

@@ -4,11 +4,11 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Sized
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import click
 
-from worker.cli.options import option, together
+from worker.cli.options import MONITORING, option, together
 
 log = logging.getLogger("sre")
 _handler = logging.StreamHandler()
@@ -66,6 +66,7 @@ log_options = together(
         default="text",
         callback=_set_format,
         expose_value=False,
+        section=MONITORING,
         help="How the log on standard error is written.",
     ),
     option(
@@ -74,6 +75,7 @@ log_options = together(
         default="info",
         callback=lambda _, __, name: log.setLevel(name.upper()),
         expose_value=False,
+        section=MONITORING,
         help="debug adds each of the Kafka client's errors.",
     ),
 )
@@ -95,16 +97,19 @@ def with_progress(batches: Iterable[Batch], title: str, rows: int | None) -> Ite
             bar.advance(task, len(batch))
 
 
-def print_table(title: str, header: list[str], rows: Iterable[Iterable[str]]) -> None:
-    """The first column is text and the others are figures. No cell is read as markup."""
+def print_table(
+    title: str,
+    header: list[str],
+    rows: Iterable[Iterable[str]],
+    justify: Literal["left", "right"] = "right",
+) -> None:
+    """`justify` is for all but the first column. No cell is read as markup."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
-    figures = (Column(name, justify="right", overflow="fold") for name in header[1:])
-    table = Table(
-        Column(header[0], overflow="fold"), *figures, box=box.SIMPLE_HEAD, show_edge=False
-    )
+    others = (Column(name, justify=justify, overflow="fold") for name in header[1:])
+    table = Table(Column(header[0], overflow="fold"), *others, box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
         table.add_row(*row)
     console = Console(markup=False, highlight=False, emoji=False)

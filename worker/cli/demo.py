@@ -6,7 +6,7 @@ import click
 
 from worker.cli.console import start_logging
 from worker.cli.delays import label_delay
-from worker.cli.options import Command, option
+from worker.cli.options import Command, config, option
 
 MAX_DELAY = 200_000  # the last labels are sent at once, and must all fit
 
@@ -15,11 +15,12 @@ MAX_DELAY = 200_000  # the last labels are sent at once, and must all fit
 @click.argument("stream", default="domain1")
 @option(
     "--rows",
-    type=click.IntRange(1),
+    type=click.IntRange(1, 10**9),
     default=400_000,
     help="How many events. The stream keeps all of its drifts.",
 )
 @label_delay
+@config
 def demo(stream: str, rows: int, label_delay: int | None) -> None:
     """Watch a worker learn a drifting stream, on an embedded broker. It needs no Kafka.
 

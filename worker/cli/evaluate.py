@@ -16,7 +16,7 @@ from sre.settings import LearnerSettings
 from worker.cli import options
 from worker.cli.console import printable, start_logging, with_progress
 from worker.cli.delays import backtest_delays, backtest_options
-from worker.cli.options import COMPARING, Command, OutputFile, option
+from worker.cli.options import COMPARING, Command, OutputFile, Texts, option
 from worker.cli.sources import SOURCE_HELP, chosen_source, source_options
 
 if TYPE_CHECKING:
@@ -36,13 +36,9 @@ or any class with learn_one or partial_fit, as 'module:Class(param=1)'.
 """
 
 
-class _Learners(click.types.StringParamType):
-    envvar_list_splitter = ";"  # arguments may hold spaces and commas
-
-
 def _row_numbers(_: click.Context, __: click.Parameter, text: str | None) -> list[int]:
     try:
-        return [click.IntRange(1)(part) for part in text.strip("[]").split(",")] if text else []
+        return [click.IntRange(1)(part) for part in text.split(",")] if text else []
     except click.BadParameter as error:
         raise click.BadParameter("give row numbers, as in 5000,12000.") from error
 
@@ -51,7 +47,7 @@ def _row_numbers(_: click.Context, __: click.Parameter, text: str | None) -> lis
 @click.argument("source")
 @option(
     "--learner",
-    type=_Learners(),
+    type=Texts(";"),
     multiple=True,
     default=["sre"],
     metavar="LEARNER",

@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sre.errors import UserError
+from sre.errors import SnapshotError, UserError
 from worker.cli import options
 from worker.cli.connection import cluster_options, connected
-from worker.cli.console import print_table, start_logging
-from worker.cli.options import Command, option
+from worker.cli.console import print_table, printable, start_logging
+from worker.cli.options import Command, OutputFile, option
 from worker.settings import Application
 
 if TYPE_CHECKING:
     from sre.model import Model
+    from worker.kafka.catalogue import Listing
     from worker.kafka.store import Store
 
 log = logging.getLogger("sre")
@@ -55,41 +56,35 @@ def model() -> None:
 @json_option
 def list_models(as_json: bool, **values: Any) -> None:
     """List an application's models of the last seven days."""
-    from sre.model import Model
     from worker.kafka.catalogue import listings
-    from worker.kafka.store import Shelf
 
-    states = {Shelf.HISTORY: "history", Shelf.CURRENT: "current", Shelf.IMPORTS: "imported"}
-    rows = []
     with _store(values) as store:
-        for shelf, saved_at, found in listings(store):
-            whole = isinstance(found, Model)
-            rows.append(
-                {
-                    "state": states[shelf] if whole else f"{states[shelf]}, but {found}",
-                    # An import gets its version when a worker takes it.
-                    "version": found.version
-                    if isinstance(found, Model) and shelf is not Shelf.IMPORTS
-                    else None,
-                    "time": saved_at
-                    and datetime.fromtimestamp(saved_at, UTC).isoformat(timespec="seconds"),
-                    "rows_learned": int(found.learned.sum()) if isinstance(found, Model) else None,
-                }
-            )
+        rows = [_listed(listing) for listing in listings(store)]
     if as_json:
         for row in rows:
             click.echo(json.dumps(row))
     else:
         cells = ([_show(value) for value in row.values()] for row in rows)
-        print_table(
-            f"Models of {store.application.name}",
-            ["State", "Version", "Time", "Rows learned"],
-            cells,
-        )
+        header = ["State", "Version", "Time", "Rows learned"]
+        print_table(f"Models of {store.application.name}", header, cells)
+
+
+def _listed(listing: Listing) -> dict[str, Any]:
+    from worker.kafka.store import Shelf
+
+    shelf, saved_at, found = listing
+    state = {Shelf.HISTORY: "history", Shelf.CURRENT: "current", Shelf.IMPORTS: "imported"}[shelf]
+    time = saved_at and datetime.fromtimestamp(saved_at, UTC).isoformat(timespec="seconds")
+    row = {"state": state, "version": None, "time": time, "rows_learned": None}
+    if isinstance(found, SnapshotError):
+        return row | {"state": f"{state}, but {found}"}
+    # An import gets its version when a worker takes it.
+    version = None if shelf is Shelf.IMPORTS else found.version
+    return row | {"version": version, "rows_learned": int(found.learned.sum())}
 
 
 @model.command(cls=Command)
-@click.argument("file", type=FILE)
+@click.argument("file", type=OutputFile())
 @application_options
 @version_option
 def export(file: Path, model_version: int | None, **values: Any) -> None:
@@ -148,11 +143,10 @@ def inspect(file: Path | None, model_version: int | None, as_json: bool, **value
     if as_json:
         click.echo(json.dumps(facts | {"settings": found.options}))
     else:
-        rows = (
-            (name.replace("_", " "), _show(value))
-            for name, value in (facts | found.options).items()
-        )
-        print_table(f"Model in {file}" if file else "Stored model", ["", "Value"], rows)
+        idle = () if found.settings.preset == "paper" else options.PAPER_OPTIONS
+        facts |= {name: value for name, value in found.options.items() if name not in idle}
+        rows = ((name.replace("_", " "), printable(_show(value))) for name, value in facts.items())
+        print_table(f"Model in {file}" if file else "Stored model", ["", "Value"], rows, "left")
 
 
 def _chosen(file: Path | None, version: int | None, values: dict[str, Any]) -> Model:

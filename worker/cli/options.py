@@ -1,8 +1,7 @@
-"""Options that commands share, and where their values come from: flags, SRE_* and --config."""
+"""How options are declared and listed, and those that describe a model."""
 
 import dataclasses
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,28 +9,31 @@ import click
 
 from sre.fields import Fields
 from sre.settings import PRESETS, LearnerSettings
+from worker.cli.config import key_of, read_config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-EVERYDAY, COMPARING, RECORDS, LATE, LEARNER, KAFKA, ADVANCED = SECTIONS = (
+EVERYDAY, COMPARING, RECORDS, LATE, LEARNER, KAFKA, MONITORING, ADVANCED = SECTIONS = (
     "Options",
     "Comparing learners",
     "Records",
     "Late labels",
     "Learner",
     "Kafka",
+    "Monitoring",
     "The paper's parameters",
 )
 _OF_ANY_PRESET = "preset", "chunk_size", "seed", "objective", "alert_rate"
+PAPER_OPTIONS = {f.name for f in dataclasses.fields(LearnerSettings)}.difference(_OF_ANY_PRESET)
 MODEL_OPTIONS = [f.name for kind in (LearnerSettings, Fields) for f in dataclasses.fields(kind)]
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 class Option(click.Option):
     def __init__(self, *names: Any, section: str = EVERYDAY, **settings: Any) -> None:
         super().__init__(*names, **{"show_default": True, **settings})
         self.section = section
-        self.key = max(self.opts, key=len).lstrip("-").replace("-", "_")
-        self.envvar = f"SRE_{self.key.upper()}"
+        self.envvar = f"SRE_{key_of(self).upper()}"
 
 
 class Command(click.Command):
@@ -44,6 +46,16 @@ class Command(click.Command):
             if rows := list(filter(None, (param.get_help_record(ctx) for param in own))):
                 with formatter.section(section):
                     formatter.write_dl(rows)
+
+
+class Texts(click.types.StringParamType):
+    """The values of a repeated option. They may hold spaces, so a variable lists them otherwise."""
+
+    def __init__(self, separator: str) -> None:
+        self._separator = separator
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return rv.split(self._separator)
 
 
 class OutputFile(click.Path):
@@ -76,10 +88,6 @@ def model_options(values: dict[str, Any]) -> dict[str, Any]:
     return {name: values[name] for name in MODEL_OPTIONS if values.get(name) is not None}
 
 
-class _Names(click.types.StringParamType):
-    envvar_list_splitter = ","  # field names may hold spaces
-
-
 def names_option(flag: str, help: str) -> Callable[[Function], Function]:
     def split(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
         names = (name.strip() for group in given for name in group.split(","))
@@ -87,7 +95,7 @@ def names_option(flag: str, help: str) -> Callable[[Function], Function]:
 
     return option(
         flag,
-        type=_Names(),
+        type=Texts(","),
         multiple=True,
         callback=split,
         metavar="A,B",
@@ -96,61 +104,21 @@ def names_option(flag: str, help: str) -> Callable[[Function], Function]:
     )
 
 
-def _all_keys(command: click.Command) -> Iterator[str]:
-    yield from (param.key for param in command.params if isinstance(param, Option))
-    for child in getattr(command, "commands", {}).values():
-        yield from _all_keys(child)
-
-
-def _read_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
-    """One file can serve every command: each takes the keys that it knows."""
-    if path is None:
-        return
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise click.BadParameter(f"{path} is not TOML in UTF-8: {error}.") from error
-    values = {key.replace("-", "_"): value for key, value in table.items()}
-    if unknown := values.keys() - set(_all_keys(ctx.find_root().command)):
-        raise click.BadParameter(f"{path} sets {min(unknown)}, which is not an option.")
-    ctx.meta["kafka"] = dict(_dotted(values.pop("kafka", {})))
-    ctx.default_map = {}
-    for param in ctx.command.params:
-        if isinstance(param, Option) and param.key in values and param.name:
-            value = values[param.key]
-            if param.multiple:
-                value = [str(item) for item in (value if isinstance(value, list) else [value])] or [
-                    ""
-                ]
-            ctx.default_map[param.name] = value if param.multiple else str(value)
-
-
-def _dotted(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """TOML reads `fetch.max.bytes = 1` as nested tables."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _dotted(inner, f"{name}.{key}" if name else key)
-    elif not name:
-        raise click.BadParameter("kafka must be a table, as in [kafka].")
-    else:
-        yield name, str(value).lower() if isinstance(value, bool) else str(value)
-
-
 def _learner_option(setting: dataclasses.Field[Any]) -> Callable[[Function], Function]:
     return option(
         "--" + setting.name.replace("_", "-"),
         type=click.Choice(PRESETS) if setting.name == "preset" else setting.type,
-        section=LEARNER if setting.name in _OF_ANY_PRESET else ADVANCED,
+        section=ADVANCED if setting.name in PAPER_OPTIONS else LEARNER,
         help=f"{setting.metadata['help']}  [default: {setting.default}]",
     )
 
 
 config = option(
     "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=INPUT_FILE,
     is_eager=True,
     expose_value=False,
-    callback=_read_config,
+    callback=read_config,
     help="A TOML file of options. Flags and SRE_* variables override it.",
 )
 name = option(

@@ -8,7 +8,7 @@ import click
 
 from worker.cli import options
 from worker.cli.console import print_table, start_logging, with_progress
-from worker.cli.options import Command, option
+from worker.cli.options import INPUT_FILE, Command, option
 
 log = logging.getLogger("sre")
 
@@ -28,7 +28,7 @@ log = logging.getLogger("sre")
 )
 @option(
     "--elec-file",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=INPUT_FILE,
     help="Your copy of Elec2 (OpenML's data set 151). Without it, that stream is left out.",
 )
 @option("--rows", type=click.IntRange(2000), help="Shorten every stream, for a quick look.")
@@ -37,9 +37,10 @@ log = logging.getLogger("sre")
 def reproduce(
     runs: int, out: Path, elec_file: Path | None, rows: int | None, jobs: int | None
 ) -> None:
-    """Run the paper's three experiments, and report its figures beside ours.
+    """Run the paper's three experiments, and report on them.
 
-    Finished backtests are kept in the folder: run the same command again to resume.
+    Its figures are shown beside ours. Finished backtests are kept in the folder: run the same
+    command again to resume.
     """
     from worker.reproduce.experiments import Study
     from worker.reproduce.report import write_report

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,7 +12,7 @@ from sre.fields import Fields
 from sre.options import apply_options
 from sre.settings import LearnerSettings
 from worker.cli import options
-from worker.cli.options import RECORDS, option, together
+from worker.cli.options import INPUT_FILE, RECORDS, option, together
 
 if TYPE_CHECKING:
     from producers.avro import Registry
@@ -70,7 +69,7 @@ source_options = together(
     ),
     option(
         "--elec-file",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        type=INPUT_FILE,
         section=RECORDS,
         help="Your copy of Elec2, for the stream elec.  [default: fetched once from OpenML]",
     ),

@@ -18,7 +18,7 @@ from sre.errors import UserError
 from worker.cli import options
 from worker.cli.connection import cluster_options, connected
 from worker.cli.late import Duration, label_options, label_settings
-from worker.cli.options import KAFKA, LATE, LEARNER, RECORDS, Command, option
+from worker.cli.options import KAFKA, LATE, LEARNER, MONITORING, RECORDS, Command, option
 from worker.cli.sources import chosen_format, format_options
 from worker.settings import Application, StartFrom, WorkerSettings
 
@@ -28,10 +28,9 @@ STOP_SECONDS = 4.0
 
 
 def _start_from(_: click.Context, __: click.Parameter, text: str | None) -> StartFrom | None:
-    if text is None:
-        return None
-    if text in ("earliest", "latest"):
-        return "earliest" if text == "earliest" else "latest"
+    match text:
+        case None | "earliest" | "latest":
+            return text
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
@@ -48,19 +47,6 @@ worker_options = options.together(
     format_options,
     option("--until-end", is_flag=True, help="Exit once what is on the topic now is committed."),
     option("--no-learn", is_flag=True, help="Only score, with the stored model."),
-    option(
-        "--metrics-host",
-        default="127.0.0.1",
-        metavar="HOST",
-        help="Where /metrics, /healthz and /readyz are served.",
-    ),
-    option(
-        "--metrics-port",
-        type=click.IntRange(0, 65535),
-        default=9464,
-        metavar="PORT",
-        help="0 turns it off.",
-    ),
     options.config,
     option(
         "--id-field",
@@ -109,6 +95,21 @@ worker_options = options.together(
         metavar="earliest|latest|TIME",
         help="Where a new application begins. TIME is ISO 8601, in UTC unless it says otherwise.  "
         "[default: earliest]",
+    ),
+    option(
+        "--metrics-host",
+        default="127.0.0.1",
+        metavar="HOST",
+        section=MONITORING,
+        help="Where /metrics, /healthz and /readyz are served.",
+    ),
+    option(
+        "--metrics-port",
+        type=click.IntRange(0, 65535),
+        default=9464,
+        metavar="PORT",
+        section=MONITORING,
+        help="0 turns it off.",
     ),
 )
 
@@ -161,8 +162,10 @@ def _work(values: dict[str, Any], stop: Event) -> None:
         gc.set_threshold(100_000)
         service = Service(cluster, settings, monitor)
         service.run(stop)
-    if settings.until_end and not service.reached_end:
-        raise UserError("stopped before the end; run it again to go on")
+    if settings.until_end:
+        if not service.reached_end:
+            raise UserError("stopped before the end; run it again to go on")
+        log.info("reached the end; the predictions are on %s", settings.application.predictions)
 
 
 def _until_signalled(work: Callable[[Event], None], status_if_cut_short: int) -> None:
