@@ -39,12 +39,15 @@ def qualities(**metrics: str) -> dict[str, str]:
     return {legend: quality(metric, "$protocol", "$window") for metric, legend in metrics.items()}
 
 
-def quantile(histogram: str, fraction: float) -> str:
-    return f"histogram_quantile({fraction}, {rate(histogram + '_bucket', 'le')})"
+def durations(histogram: str) -> dict[str, str]:
+    """The mean is exact, but a percentile is only as fine as the buckets."""
+    tail = f"histogram_quantile(0.99, {rate(histogram + '_bucket', 'le')})"
+    return {"mean": share(f"{histogram}_sum", f"{histogram}_count"), "99th percentile, about": tail}
 
 
-def quantiles(histogram: str) -> dict[str, str]:
-    return {"median": quantile(histogram, 0.5), "99th percentile": quantile(histogram, 0.99)}
+def count(counter: str, period: str = "$__rate_interval") -> str:
+    """Rounded, since Prometheus extrapolates one drift to 1.33."""
+    return f"round(sum(increase({counter}[{period}])))"
 
 
 FLAGGED = share("sre_flagged_events_total", "sre_score_count")
@@ -92,20 +95,6 @@ ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
         graph("Labels", "Labels read a second. Without them the model learns nothing.", "cps",
               {"all": rate("sre_labels_total"), "positive": rate("sre_positive_labels_total")}),
     ],
-    "Late labels": [
-        graph("Label delay", "From an event to its label, in the records' time.", "s",
-              quantiles("sre_label_delay_seconds")),
-        graph("Unmatched labels", "The share of the last six hours' labels that found no event.",
-              "percentunit", {"unmatched": UNMATCHED}),
-        graph("Waiting events", "Scored, and not learned yet.", "short",
-              {"waiting": "max(sre_waiting_events)"}),
-        graph("Labels complete", "How long ago. While it rises steadily, timeouts are paused.", "s",
-              {"age": "time() - max(sre_labels_complete_timestamp_seconds)"}),
-        graph("What became of labels", "One that finds no event is counted when it expires.", "cps",
-              {"{{outcome}}": rate("sre_label_outcomes_total", "outcome")}),
-        graph("What became of events", "Counted as each stops waiting.", "cps",
-              {"{{outcome}}": rate("sre_event_outcomes_total", "outcome")}),
-    ],
     "Data": [
         graph("Positive and flagged", "Positives among labels, and flagged events among all.",
               "percentunit",
@@ -117,24 +106,18 @@ ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
         distribution("Scores", "Events a second in each range of scores.", "cps",
                      rate("sre_score_bucket", "le")),
     ],
-    "Ensemble": [
+    "Learner": [
         graph("Drifts", "Chunks in which the default learner found that the concept had changed.",
-              "short", {"drifts": "sum(increase(sre_drifts_total[$__rate_interval]))"}),
-        graph("Member weights", "Each member's weight in the vote.", "none",
-              {"{{member}}": "max by (member) (sre_member_weight)"}),
-        graph("Member ages", "In blocks. After a drift, old members are replaced.", "none",
-              {"{{member}}": "max by (member) (sre_member_age_blocks)"}),
+              "short", {"drifts": count("sre_drifts_total")}),
+        graph("Member weights", "How much each member's opinion counts.", "none",
+              {"member {{member}}": "max by (member) (sre_member_weight)"}),
+        graph("Member ages", "In blocks. The default learner's members are as old as its concept.",
+              "none", {"member {{member}}": "max by (member) (sre_member_age_blocks)"}),
         graph("Examples reused", "Stored rare examples that were selected for the last block.",
               "short", {"reused": "max(sre_reused_examples)"}),
         graph("Model version", "It goes up with each block learned.", "none",
               {"{{instance}}": "max by (instance) (sre_model_version)"}),
-        graph("Blocks behind", "How far each worker's model is behind the newest.", "short",
-              {"{{instance}}":
-               "scalar(max(sre_model_version)) - max by (instance) (sre_model_version)"}),
-        graph("Model age by worker", "Time since each worker's model was learned.", "s",
-              {"{{instance}}": "time() - max by (instance) (sre_model_timestamp_seconds)"}),
-        graph("Learning time", "Time to learn one block.", "s",
-              quantiles("sre_learning_seconds")).span(24),
+        graph("Learning time", "Time to learn one block.", "s", durations("sre_learning_seconds")),
     ],
     "Service": [
         graph("Throughput", "Events scored and transactions committed, a second.", "cps",
@@ -143,20 +126,42 @@ ROWS: Mapping[str, Sequence[Builder[Panel]]] = {
               "short",
               {"{{topic}} {{partition}}": "max by (topic, partition) (sre_lag_records)"}),
         graph("Latency", "From an event's timestamp to the commit of its prediction.", "s",
-              quantiles("sre_latency_seconds")),
+              durations("sre_latency_seconds")),
         graph("Records not scored", "Dead letters by reason, and others passed over.", "cps",
               {"{{reason}}": rate("sre_dead_letters_total", "reason"),
                "tombstones": rate("sre_tombstones_total"),
-               "deleted unread": rate("sre_skipped_records_total")}),
+               "deleted unread": rate("sre_skipped_records_total")}).span(12),
         graph("Interruptions", "In the last five minutes. Each is followed by a restore.", "short",
-              {"aborts": "sum(increase(sre_aborts_total[5m]))",
-               "rebalances": "sum(increase(sre_rebalances_total[5m]))"}),
-        graph("Restore time", "Each worker's mean time to restore its state.", "s",
+              {"aborts": count("sre_aborts_total", "5m"),
+               "rebalances": count("sre_rebalances_total", "5m")}).span(12),
+    ],
+    "Each worker": [
+        graph("Blocks behind", "How far its model is behind the newest.", "short",
+              {"{{instance}}":
+               "scalar(max(sre_model_version)) - max by (instance) (sre_model_version)"}),
+        graph("Model age by worker", "Time since its model was learned.", "s",
+              {"{{instance}}": "time() - max by (instance) (sre_model_timestamp_seconds)"}),
+        graph("Restore time", "Its mean time to restore its state.", "s",
               {"{{instance}}": "sre_restore_seconds_sum / sre_restore_seconds_count"}),
         graph("Processor", "Cores in use. A worker can use little more than one.", "none",
               {"{{instance}}": rate("process_cpu_seconds_total", "instance")}).span(12),
-        graph("Memory", "Each worker's resident memory.", "bytes",
+        graph("Memory", "Its resident memory.", "bytes",
               {"{{instance}}": "process_resident_memory_bytes"}).span(12),
+    ],
+    # Last, since many applications have nothing to show here.
+    "Late labels (empty without --labels-topic)": [
+        graph("Label delay", "From an event to its label, in the records' time.", "s",
+              durations("sre_label_delay_seconds")),
+        graph("Unmatched labels", "The share of the last six hours' labels that found no event.",
+              "percentunit", {"unmatched": UNMATCHED}),
+        graph("Waiting events", "Scored, and not learned yet.", "short",
+              {"waiting": "max(sre_waiting_events)"}),
+        graph("Labels complete", "How long ago. While it rises steadily, timeouts are paused.", "s",
+              {"age": "time() - max(sre_labels_complete_timestamp_seconds)"}),
+        graph("What became of labels", "One that finds no event is counted when it expires.", "cps",
+              {"{{outcome}}": rate("sre_label_outcomes_total", "outcome")}),
+        graph("What became of events", "Counted as each stops waiting.", "cps",
+              {"{{outcome}}": rate("sre_event_outcomes_total", "outcome")}),
     ],
 }
 # fmt: on

@@ -6,7 +6,12 @@ from string import ascii_uppercase
 from typing import TypeVar
 
 from grafana_foundation_sdk.builders import common, dashboard, heatmap, prometheus, stat, timeseries
-from grafana_foundation_sdk.models.common import BigValueColorMode, BigValueGraphMode, DataSourceRef
+from grafana_foundation_sdk.models.common import (
+    BigValueColorMode,
+    BigValueGraphMode,
+    DataSourceRef,
+    TooltipDisplayMode,
+)
 from grafana_foundation_sdk.models.dashboard import Threshold, ThresholdsMode
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
@@ -43,9 +48,12 @@ def figure(
 def graph(title: str, description: str, unit: str, lines: Mapping[str, str]) -> timeseries.Panel:
     """`lines` maps each legend to its expression."""
     panel = _described(timeseries.Panel(), title, description).unit(unit).min(0)
+    if unit == "percentunit":
+        panel.axis_soft_max(0.01)  # so that a share that stays at 0 has a sensible axis
     for letter, (legend, expression) in zip(ascii_uppercase, lines.items(), strict=False):
         panel.with_target(_query(expression, letter).range().legend_format(legend))
-    return panel.legend(common.VizLegendOptions().show_legend(True))
+    tooltip = common.VizTooltipOptions().mode(TooltipDisplayMode.MULTI)
+    return panel.legend(common.VizLegendOptions().show_legend(True)).tooltip(tooltip)
 
 
 def distribution(title: str, description: str, unit: str, buckets: str) -> heatmap.Panel:

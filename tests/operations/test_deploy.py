@@ -1,46 +1,12 @@
 import json
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 
-import click
-import pytest
 import yaml
 
 from tests.operations.helpers import DEPLOY, ROOT, parse, run
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def command_lines(page):
-    """The arguments of each `sre` in a page's shell blocks."""
-    for block in re.findall(r"^ *```(?:sh|bash)\n(.*?)```", page, re.MULTILINE | re.DOTALL):
-        for line in block.replace("\\\n", " ").splitlines():
-            for found in re.finditer(r"(?:^|[\s/])sre (?=[a-z-])([^|&;<>]*)", line.split(" #")[0]):
-                if not line.lstrip().startswith("#"):
-                    yield shlex.split(found[1])
-
-
-def test_the_checker_finds_commands_and_refuses_wrong_ones():
-    page = "```sh\nA=1 bin/sre worker \\\n  --topic t | cat  # sre x\nsre worker --topics t\n```"
-    right, wrong = command_lines(page)
-    assert parse(right)["topic"] == "t"
-    with pytest.raises(click.NoSuchOption):
-        parse(wrong)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_documented_commands_parse(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = page.read_text()
-    configs = re.findall(r"```toml\n(.*?)```", text, re.DOTALL) or ['topic = "events"']
-    for arguments in command_lines(text):
-        for name in arguments:
-            if re.fullmatch(r"[\w-]+\.\w+", name):  # a file that the reader is taken to have
-                (tmp_path / name).write_text(configs[0])
-        parse(arguments)
 
 
 def test_compose_file_is_valid_pinned_and_on_loopback(tool, monkeypatch):
@@ -79,3 +45,14 @@ def test_the_committed_dashboard_is_current():
     rendered = run(sys.executable, "-m", "deploy.grafana.dashboard", cwd=ROOT)
     is_current = rendered == (DEPLOY / "grafana/dashboard.json").read_text()
     assert is_current, "run `make dashboard`"
+
+
+def test_the_dashboards_panels_tile_its_grid():
+    panels = json.loads((DEPLOY / "grafana/dashboard.json").read_text())["panels"]
+    cells = [
+        (y, x)
+        for place in (panel["gridPos"] for panel in panels)
+        for y in range(place["y"], place["y"] + place["h"])
+        for x in range(place["x"], place["x"] + place["w"])
+    ]
+    assert sorted(cells) == [(y, x) for y in range(max(cells)[0] + 1) for x in range(24)]

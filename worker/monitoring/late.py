@@ -12,9 +12,12 @@ from worker.core.engine import Engine
 from worker.monitoring.model import gauge
 from worker.monitoring.traffic import ArrayHistogram
 
-_HOURS = 1, 3, 6, 12, 24
-_DAYS = 2, 4, 7, 14, 30, 60, 90, 180
-DELAY_BUCKETS = (1, 10, 60, 300, 900, *(3600 * n for n in _HOURS), *(86400 * n for n in _DAYS))
+DELAY_BUCKETS = (
+    *(1, 2, 5, 10, 30),
+    *(60 * minutes for minutes in (1, 2, 5, 15, 30)),
+    *(3600 * hours for hours in (1, 3, 6, 12)),
+    *(86400 * days for days in (1, 2, 4, 7, 14, 30, 60, 90, 180)),
+)
 
 
 class JoinView(NamedTuple):
