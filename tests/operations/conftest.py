@@ -1,18 +1,12 @@
-import os
-import shutil
-
 import pytest
 
+from tests.inputs.helpers import serving
+from tests.operations.secured import Secured, give_token, secured_broker
 
-@pytest.fixture(scope="session")
-def tool():
-    """Finds a program. Its absence skips a test, but fails it in CI."""
 
-    def find(name):
-        if path := shutil.which(name):
-            return path
-        if os.environ.get("CI") == "true":
-            pytest.fail(f"{name} not found", pytrace=False)
-        pytest.skip(f"{name} not found")
-
-    return find
+@pytest.fixture(scope="module")
+def secured(kafka_tools, tool, tmp_path_factory):
+    tool("openssl")
+    folder = tmp_path_factory.mktemp("secured")
+    with secured_broker(folder) as broker, serving(give_token) as tokens:
+        yield Secured(broker, folder, f"http://{tokens}/token")

@@ -2,10 +2,11 @@
 
 import base64
 import json
+import shlex
 import time
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
+from itertools import pairwise, product
+
+from confluent_kafka import admin as kafka
 
 from tests.broker import HOST, Broker
 from tests.operations.helpers import free_port, run
@@ -13,6 +14,7 @@ from tests.operations.helpers import free_port, run
 USER = "worker"
 PASSWORD = "correct-horse-battery"
 LOGIN = "org.apache.kafka.common.security.{}LoginModule required {};"
+KINDS = {"--topic": "TOPIC", "--group": "GROUP", "--transactional-id": "TRANSACTIONAL_ID"}
 
 
 def certify(folder, name):
@@ -55,29 +57,61 @@ def secured_broker(folder):
     return broker
 
 
-class _Tokens(BaseHTTPRequestHandler):
-    """Gives unsigned tokens, which a broker accepts unless it is told whose to trust."""
-
-    def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
-        login = base64.b64decode(self.headers["Authorization"].split()[1]).decode()
-        parts = {"alg": "none"}, {"sub": USER, "exp": int(time.time()) + 3600}
-        encoded = (base64.urlsafe_b64encode(json.dumps(part).encode()) for part in parts)
-        token = "".join(part.decode().rstrip("=") + "." for part in encoded)
-        known = login == f"{USER}:{PASSWORD}"
-        self.send_response(200 if known else 401)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        answer = {"access_token": token} if known else {"error": f"who is {login}"}
-        self.wfile.write(json.dumps(answer).encode())
-
-    def log_message(self, *arguments):
-        pass
+def give_token(request, _):
+    """An unsigned one, which a broker accepts unless it is told whose to trust."""
+    login = base64.b64decode(request.headers["Authorization"].split()[1]).decode()
+    if login != f"{USER}:{PASSWORD}":
+        return 401, json.dumps({"error": f"who is {login}"}).encode()
+    parts = {"alg": "none"}, {"sub": USER, "exp": int(time.time()) + 3600}
+    encoded = (base64.urlsafe_b64encode(json.dumps(part).encode()) for part in parts)
+    token = "".join(part.decode().rstrip("=") + "." for part in encoded)
+    return 200, json.dumps({"access_token": token}).encode()
 
 
-@contextmanager
-def token_endpoint():
-    with HTTPServer((HOST, 0), _Tokens) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://{HOST}:{server.server_port}/token"
-        server.shutdown()
+class Secured:
+    def __init__(self, broker, folder, tokens):
+        self.broker, self.folder, self.tokens = broker, folder, tokens
+        self.admin = kafka.AdminClient({"bootstrap.servers": broker.address, "log_level": 0})
+        scram = kafka.ScramCredentialInfo(kafka.ScramMechanism.SCRAM_SHA_512, 4096)
+        user = kafka.UserScramCredentialUpsertion(USER, scram, PASSWORD.encode())
+        self.admin.alter_user_scram_credentials([user])[USER].result()
+
+    def options(self, way, password=PASSWORD, authority="broker.pem"):
+        (secret := self.folder / "secret").write_text(password + "\n")
+        settings = {"ssl.ca.location": self.folder / authority}
+        if way == "mutual TLS":
+            settings = {"ssl.ca.pem": (self.folder / authority).read_text().strip()}
+            settings["ssl.certificate.location"] = self.folder / f"{USER}.pem"
+            settings["ssl.key.pem.file"] = self.folder / f"{USER}.key"
+        elif way == "OAUTHBEARER":
+            settings["sasl.oauthbearer.method"] = "oidc"
+            settings["sasl.oauthbearer.token.endpoint.url"] = self.tokens
+            settings["sasl.oauthbearer.client.id"] = USER
+            settings["sasl.oauthbearer.client.secret.file"] = secret
+        elif way != "TLS":
+            settings |= {"sasl.username": USER, "sasl.password.file": secret}
+        if "TLS" not in way:
+            settings["sasl.mechanism"] = way
+        address = self.broker.tls_address if "TLS" in way else self.broker.sasl_address
+        return ["-b", address, *(f"-X{name}={value}" for name, value in settings.items())]
+
+    def carry_out(self, printed):
+        """Do what the commands that `sre check` printed say, but let the worker create nothing."""
+        for line in printed.splitlines():
+            if not line.startswith("kafka-") or "--operation Create" in line:
+                continue
+            program, *words = shlex.split(line.replace("PRINCIPAL", USER))
+            pairs = list(pairwise(words))
+            last = dict(pairs)
+            if program == "kafka-topics.sh":
+                config = dict(value.split("=") for flag, value in pairs if flag == "--config")
+                self.broker.create_topic(last["--topic"], int(last["--partitions"]), **config)
+                continue
+            operations = [value for flag, value in pairs if flag == "--operation"]
+            resources = [(KINDS[flag], name) for flag, name in pairs if flag in KINDS]
+            pattern = last.get("--resource-pattern-type", "literal")
+            for operation, resource in product(operations, resources):
+                who = last["--allow-principal"], "*"
+                operation = operation.replace("Configs", "_Configs")
+                acl = kafka.AclBinding(*resource, pattern, *who, operation, "allow")
+                self.admin.create_acls([acl])[acl].result()
