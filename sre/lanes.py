@@ -2,10 +2,11 @@
 
 Left to itself, LLVM does not vectorise a loop over three features, and keeps running distances in
 memory. `load` takes the next `WIDE` float32 or `NARROW` float64 values along an array's last axis,
-which must be padded to suit. Operators work lane by lane, and repeat a scalar in every lane.
-LLVM maps them onto whatever registers the processor has.
+which must be padded to suit, and `load_short` the next `SHORT`. Operators work lane by lane, and
+repeat a scalar in every lane. LLVM maps them onto whatever registers the processor has.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from numpy.typing import NDArray
 from sre.jit import inlined
 
 WIDE = 64
+SHORT = 16
 NARROW = 8
 
 Lanes: TypeAlias = Any
@@ -33,10 +35,9 @@ def padded(count: int, lanes: int) -> int:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no load of lanes straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    space = np.zeros(size + 64, np.uint8)
-    start = -space.ctypes.data % 64
-    return space[start : start + size].view(dtype).reshape(shape)
+    space = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(space.data))  # Quicker than .ctypes.data.
+    return np.ndarray(shape, dtype, space, -address % 64)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -73,12 +74,11 @@ def _operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any])
     return result(*operands), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, vector: _Vector) -> Any:
     kind, index_kind = signature.args[:2]
     array = context.make_array(kind)(context, builder, values[0])
     parts = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
     index = [context.cast(builder, part, part_kind, types.intp) for part, part_kind in parts]
-    vector = _Vector(kind.dtype)
     if context.enable_boundscheck:
         last = [*index[:-1], builder.add(index[-1], index[-1].type(vector.count - 1))]
         cgutils.get_item_pointer(context, builder, kind, array, last, boundscheck=True)
@@ -86,25 +86,40 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
 
 
+def _loading(vector: _Vector, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, vector), align=4)
+
+    return (vector(array, index), generate) if array.layout == "C" else None
+
+
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
+    return _loading(_Vector(array.dtype), array, index)
 
-    return (_Vector(array.dtype)(array, index), generate) if array.layout == "C" else None
+
+@intrinsic
+def load_short(_: Any, array: Any, index: Any) -> Any:
+    return _loading(_Vector(array.dtype, SHORT), array, index)
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        builder.store(values[2], _address(context, builder, signature, values, lanes), align=4)
 
-    return (types.void(array, index, lanes), generate) if array.layout == "C" else None
+    fits = array.layout == "C" and array.dtype == lanes.item
+    return (types.void(array, index, lanes), generate) if fits else None
 
 
 @intrinsic
 def repeat(_: Any, value: Any) -> Any:
     return _operation(_Vector(value), (value,), lambda builder, lanes: lanes)
+
+
+@intrinsic
+def repeat_short(_: Any, value: Any) -> Any:
+    return _operation(_Vector(types.float32, SHORT), (value,), lambda builder, lanes: lanes)
 
 
 @intrinsic
@@ -126,6 +141,18 @@ def bits(_: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(lanes, ir.IntType(mask.count)), ir.IntType(64))
 
     return _operation(types.int64, (mask,), emit)
+
+
+@intrinsic
+def _sum_by_halves(_: Any, lanes: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        while half := value.type.count // 2:
+            places = ir.VectorType(ir.IntType(32), half)
+            low, high = (places(list(range(start, start + half))) for start in (0, half))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, at) for at in (low, high)))
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return _operation(lanes.item, (lanes,), emit)
 
 
 @intrinsic
@@ -208,10 +235,7 @@ def greater(candidate: Lanes, current: Lanes) -> Lanes:
 
 @inlined
 def total(lanes: Lanes) -> float:
-    """The sum of float64 lanes."""
-    low = (lane(lanes, 0) + lane(lanes, 4)) + (lane(lanes, 2) + lane(lanes, 6))
-    high = (lane(lanes, 1) + lane(lanes, 5)) + (lane(lanes, 3) + lane(lanes, 7))
-    return float(low + high)
+    return float(_sum_by_halves(lanes))
 
 
 @inlined

@@ -3,7 +3,8 @@
 import numpy as np
 
 from sre.arrays import Floats, Ints
-from sre.baselines.ensembles import TINY, BlockEnsemble, random_error, squared_errors
+from sre.baselines.ensembles import TINY, BlockEnsemble, squared_errors
+from sre.paper.weights import random_error
 
 
 class AUE(BlockEnsemble):

@@ -3,8 +3,9 @@
 import numpy as np
 
 from sre.arrays import Floats, Ints
-from sre.baselines.ensembles import BlockEnsemble, random_error, squared_errors
+from sre.baselines.ensembles import BlockEnsemble, squared_errors
 from sre.baselines.grove import Grove
+from sre.paper.weights import random_error
 from sre.settings import LearnerSettings
 
 FOLDS = 10

@@ -131,9 +131,3 @@ def squared_errors(trees: Grove, X: Floats, y: Ints) -> Floats:
     misses = 1 - trees.predict(X).probabilities[:, y, np.arange(len(y))]
     errors: Floats = np.einsum("tr,tr->t", misses, misses) / len(y)
     return errors
-
-
-def random_error(y: Ints) -> float:
-    """The mean squared error of guessing by the classes' shares."""
-    shares = np.bincount(y) / len(y)
-    return float((shares * (1 - shares) ** 2).sum())

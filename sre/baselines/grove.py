@@ -4,9 +4,8 @@ import numpy as np
 
 from sre.arrays import Floats, Ints
 from sre.jit import kernel
-from sre.lanes import NARROW, padded
-from sre.paper.growing import Indices, _step, learn_rows, refresh_leaves
-from sre.paper.leaves import Trees, predict, softmax
+from sre.paper.growing import find_leaf, learn_rows, refresh_leaves
+from sre.paper.leaves import Indices, Trees, decide, predict
 from sre.paper.splits import Growth
 from sre.paper.trees import Forest, Opinions
 from sre.settings import LearnerSettings
@@ -27,14 +26,9 @@ class Grove(Forest):
 
     def test_then_train(self, X: Floats, y: Ints, weights: Floats) -> Opinions:
         """Each tree's opinion of each row, just before it learns it with `weights[tree, row]`."""
-        self._check_width(X)
-        opinions = Opinions(
-            np.zeros((len(self), self._classes, padded(len(X), NARROW))),
-            np.empty(weights.shape, np.int64),
-            np.empty(weights.shape, np.uint32),
-        )
+        opinions, rows = self._blank_opinions(X), np.arange(len(X), dtype=np.uint32)
         trees, sizes = self._trees, np.array(self.sizes, np.int64)
-        _interleave(trees, sizes, self._room, X, y, weights, self._growth, *opinions)
+        _interleave(trees, sizes, self._room, X, y, rows, weights, self._growth, *opinions)
         self.sizes = sizes.tolist()
         return opinions
 
@@ -46,6 +40,7 @@ def _interleave(
     room: int,
     X: Floats,
     y: Ints,
+    rows: Indices,
     weights: Floats,
     growth: Growth,
     out: Floats,
@@ -56,13 +51,11 @@ def _interleave(
         root, weight, at = tree * room, weights[tree], leaves[tree]
         free, stop = root + sizes[tree], root + room
         for row in range(len(X)):
-            leaf = root
-            while trees.nodes[leaf]["left"] != leaf:
-                leaf = _step(trees, leaf, X, row)
-            at[row], votes[tree, row] = leaf, predict(trees, leaf, X, row, out[tree])
+            leaf = at[row] = find_leaf(trees, np.uint32(root), X, row)  # type: ignore[arg-type]
             one = slice(row, row + 1)
+            predict(trees, leaf, X, rows[one], out[tree])
             # With `free` as the root it skips its closing pass over the tree: one leaf has changed.
             free = learn_rows(trees, free, free, stop, X[one], y[one], weight[one], at[one], growth)
-            refresh_leaves(trees, leaf, leaf + 1)
+            refresh_leaves(trees, np.int64(leaf), leaf + 1)  # type: ignore[arg-type]
         sizes[tree] = free - root
-        softmax(out[tree])
+        decide(out[tree], votes[tree])

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from sre.arrays import Flags, Floats, Ints
+from sre.arrays import Flags, Floats, Ints, Singles
 from sre.baselines.ensembles import BlockEnsemble
-from sre.paper.neighbours import closest
+from sre.paper.neighbours import nearest
+from sre.paper.tiles import tiled
 from sre.paper.whitening import whiten
 
 
@@ -25,5 +26,6 @@ class SERA(BlockEnsemble):
     def _nearest_first(self, stored: Floats, X: Floats, current: Flags) -> Ints:
         """By Mahalanobis distance to the closest current example, under the block's covariance."""
         points = whiten(X, stored, self.columns.width)
-        distances, _ = closest(points, np.arange(len(X), len(points)), points[: len(X)][current])
+        past, own = np.arange(len(X), len(points)), np.flatnonzero(current)
+        distances: Singles = nearest(tiled(points, past), tiled(points, own), 1)[0]
         return distances.argsort(kind="stable")

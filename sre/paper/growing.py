@@ -1,16 +1,14 @@
 """The loops that take a block of rows through Hoeffding trees."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sre.arrays import Floats, Ints
 from sre.jit import inlined, kernel
-from sre.paper.leaves import HIGH, LOW, Trees, judge, observe, predict, refresh, softmax
+from sre.paper.leaves import HIGH, LOW, Indices, Trees, decide, judge, observe, predict, refresh
 from sre.paper.splits import Growth, try_split
-
-Indices = NDArray[np.uint32]  # Unsigned, so that numba does not test for negative ones.
 
 
 @kernel
@@ -36,35 +34,73 @@ def refresh_leaves(trees: Trees, first: int, stop: int) -> None:
 
 
 @inlined
-def _step(trees: Trees, index: int, X: Floats, row: int) -> int:
-    node = trees.nodes[index]
-    value = X[row, node["feature"]]
-    right = (value > node["threshold"]) | (math.isnan(value) & node["missing_right"])
-    return np.uint32(node["left"] + right)  # type: ignore[return-value]
+def _goes_left(value: float, threshold: float, missing_right: bool) -> bool:
+    return value <= threshold if missing_right else not value > threshold
+
+
+@inlined
+def find_leaf(trees: Trees, index: int, X: Floats, row: int) -> int:
+    """The leaf that a row reaches from a node."""
+    while trees.nodes[index]["left"] != index:
+        node = trees.nodes[index]
+        left = _goes_left(X[row, node["feature"]], node["threshold"], node["missing_right"])
+        index = np.uint32(node["left"] + (not left))  # type: ignore[assignment]
+    return index
+
+
+@inlined
+def _part(node: Any, missing_right: bool, X: Floats, rows: Indices, parted: Indices) -> int:
+    """Copy the rows that go left to the start of `parted`, the rest to its end; count the first."""
+    feature, threshold = node["feature"], node["threshold"]
+    first, last = np.uint64(0), np.uint64(len(rows) - 1)
+    for row in rows:
+        left = np.uint64(_goes_left(X[row, feature], threshold, missing_right))
+        parted[first] = parted[last] = row  # Writing both ends leaves no branch to mispredict.
+        first, last = first + left, last + left - np.uint64(1)
+    return int(np.int64(first))
 
 
 @kernel
 def predict_rows(
-    trees: Trees, roots: Ints, X: Floats, moving: Indices, leaves: Indices, out: Floats, votes: Ints
+    trees: Trees,
+    roots: Ints,
+    X: Floats,
+    rows: Indices,
+    put_off: Ints,
+    out: Floats,
+    votes: Ints,
+    leaves: Indices,
 ) -> None:
-    """Fill in each tree's leaf, probabilities and vote for each row."""
-    for tree, root in enumerate(roots):
-        at = leaves[tree]
-        count = len(X)
-        for row in range(count):
-            at[row], moving[row] = root, row
-        # All rows go down a level together: with no branch to mispredict, their steps overlap.
-        while count:
-            still = np.uint32(0)
-            for position in range(count):
-                row = moving[position]
-                index = at[row] = _step(trees, at[row], X, row)
-                moving[still] = row
-                still = np.uint32(still + (trees.nodes[index]["left"] != index))
-            count = int(still)
+    """Fill in each tree's probabilities, vote and leaf for each row.
+
+    The rows at a node are a run in one of the two sides of `rows`, and it parts them into the
+    other, as in a quicksort. Right children wait in `put_off`.
+    """
+    for tree, index in enumerate(roots):
         for row in range(len(X)):
-            votes[tree, row] = predict(trees, at[row], X, row, out[tree])
-        softmax(out[tree])
+            rows[0, row] = row
+        side, start, stop, waiting = 0, 0, len(X), 0
+        while start < stop:
+            here, node = rows[side][start:stop], trees.nodes[index]
+            if node["left"] != index:
+                side, left = 1 - side, np.int64(node["left"])
+                parted = rows[side][start:stop]
+                if node["missing_right"]:  # Each call compiles to a loop of its own.
+                    middle = start + _part(node, True, X, here, parted)
+                else:
+                    middle = start + _part(node, False, X, here, parted)
+                put_off[waiting, 0], put_off[waiting, 1], put_off[waiting, 2] = left + 1, side, stop
+                waiting += start < middle < stop
+                index, stop = (left, middle) if start < middle else (left + 1, stop)
+                continue
+            for row in here:
+                leaves[tree, row] = index
+            predict(trees, index, X, here, out[tree])
+            start = stop
+            if waiting:
+                waiting -= 1
+                index, side, stop = put_off[waiting, 0], put_off[waiting, 1], put_off[waiting, 2]
+        decide(out[tree], votes[tree])
 
 
 @kernel
@@ -81,11 +117,10 @@ def learn_rows(
 ) -> int:
     """Teach one tree, whose nodes from `free` to `stop` are spare. Returns the new `free`."""
     for row in range(len(X)):
-        weight, leaf = weights[row], starts[row]
+        weight = weights[row]
         if not weight > 0:
             continue
-        while trees.nodes[leaf]["left"] != leaf:
-            leaf = _step(trees, leaf, X, row)
+        leaf = find_leaf(trees, starts[row], X, row)
         judge(trees, leaf, X, row, y[row], weight)
         observe(trees, leaf, X, row, y[row], weight)
         node = trees.nodes[leaf]
@@ -99,6 +134,6 @@ def learn_rows(
                 refresh_leaves(trees, free, free + 2)
                 free += 2
             else:
-                refresh_leaves(trees, np.int64(leaf), leaf + 1)  # type: ignore[arg-type]
+                refresh(trees, leaf)
     refresh_leaves(trees, root, free)
     return free

@@ -6,9 +6,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sre.arrays import Floats
+from sre.arrays import Floats, Ints
 from sre.jit import inlined
-from sre.lanes import NARROW, exp, greater, lesser, load, log, repeat, store, total, where
+from sre.lanes import (
+    NARROW,
+    Lanes,
+    exp,
+    greater,
+    lane,
+    lesser,
+    load,
+    log,
+    repeat,
+    store,
+    total,
+    where,
+)
+
+Indices = NDArray[np.uint32]  # Unsigned, so that numba does not test for negative ones.
 
 NODE = np.dtype(
     [
@@ -27,7 +42,7 @@ UNLIKELY = 1e250  # Stands in for infinity in logits, which must stay finite to 
 
 
 class Trees(NamedTuple):
-    """Every array is indexed by node first, and each tree owns an equal run of nodes."""
+    """Each tree owns an equal run of nodes."""
 
     nodes: NDArray[np.void]
     counts: Floats  # [node, class]: weight learned here, plus that inherited from the parent.
@@ -35,6 +50,7 @@ class Trees(NamedTuple):
     moments: Floats  # [node, class, WEIGHT..HIGH, feature], over the values that were present.
     bayes: Floats  # [node, class, CENTRE..LOG_WIDTH, feature], derived from the moments.
     log_counts: Floats  # [node, class]
+    trials: Floats  # Space to try splits in.
 
 
 @inlined
@@ -98,14 +114,21 @@ def refresh(trees: Trees, leaf: int) -> None:
 
 
 @inlined
+def _terms(trees: Trees, leaf: int, X: Floats, row: int, label: int, at: int) -> Lanes:
+    step = load(X, (row, at)) - load(trees.bayes, (leaf, label, CENTRE, at))
+    terms = step * step * load(trees.bayes, (leaf, label, PRECISION, at))
+    terms += load(trees.bayes, (leaf, label, LOG_WIDTH, at))
+    return where(terms == terms, terms, 0.0)
+
+
+@inlined
 def surprise(trees: Trees, leaf: int, X: Floats, row: int, label: int) -> float:
     """Minus naive Bayes' log-likelihood of a row, up to a constant. Skips missing values."""
-    sums = repeat(0.0)
-    for at in range(0, X.shape[1], NARROW):
-        step = load(X, (row, at)) - load(trees.bayes, (leaf, label, CENTRE, at))
-        term = step * step * load(trees.bayes, (leaf, label, PRECISION, at))
-        term += load(trees.bayes, (leaf, label, LOG_WIDTH, at))
-        sums += where(term == term, term, 0.0)
+    sums = _terms(trees, leaf, X, row, label, 0)  # So that narrow rows enter no loop.
+    at = NARROW
+    while at < X.shape[1]:
+        sums += _terms(trees, leaf, X, row, label, at)
+        at += NARROW
     return min(total(sums), UNLIKELY)
 
 
@@ -124,25 +147,26 @@ def judge(trees: Trees, leaf: int, X: Floats, row: int, label: int, weight: floa
 
 
 @inlined
-def predict(trees: Trees, leaf: int, X: Floats, row: int, logits: Floats) -> int:
-    """Write a row's logits by the rule that has done better here; return the likeliest class."""
+def predict(trees: Trees, leaf: int, X: Floats, rows: Indices, logits: Floats) -> None:
+    """Write the logits of some rows in a leaf, by the rule that has done better there."""
     uses_bayes = trees.nodes[leaf]["bayes_lead"] >= 0
-    best, winner = -math.inf, 0
     for label in range(len(logits)):
-        score = trees.log_counts[leaf, label] - uses_bayes * surprise(trees, leaf, X, row, label)
-        logits[label, row] = score
-        winner = label if score > best else winner
-        best = max(best, score)
-    return winner
+        prior = trees.log_counts[leaf, label]
+        for row in rows:
+            logits[label, row] = prior - (surprise(trees, leaf, X, row, label) if uses_bayes else 0)
 
 
 @inlined
-def softmax(logits: Floats) -> None:
-    """Turn logits[class, row] into probabilities."""
+def decide(logits: Floats, votes: Ints) -> None:
+    """Turn logits[class, row] into probabilities, and note each row's likeliest class."""
     for at in range(0, logits.shape[1], NARROW):
-        best, mass = repeat(-math.inf), repeat(0.0)
+        best, winner, mass = repeat(-math.inf), repeat(0.0), repeat(0.0)
         for label in range(len(logits)):
+            winner = where(best < load(logits, (label, at)), label, winner)
             best = greater(load(logits, (label, at)), best)
+        for offset in range(NARROW):
+            if at + offset < len(votes):
+                votes[np.uint64(at + offset)] = lane(winner, offset)
         for label in range(len(logits)):
             odds = exp(load(logits, (label, at)) - best)
             store(logits, (label, at), odds)

@@ -1,221 +1,216 @@
-"""Nearest neighbours and DBSCAN, in memory linear in the number of points.
+"""Nearest neighbours and DBSCAN on tiled points.
 
-Sets of points are arrays of row numbers into one float32 matrix. Distances are squared. Queries
-are copied into tiles, one lane each, so that a point is compared with `WIDE` of them at once.
+Distances are squared. What goes in and comes out is in the order of the rows that were tiled.
 """
 
 import math
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from sre.arrays import Flags, Ints, Singles
+from sre.arrays import Flags, Floats, Ints, Singles
 from sre.jit import inlined, kernel
 from sre.lanes import (
-    WIDE,
+    SHORT,
     Lanes,
     aligned_zeros,
     bits,
     greater,
+    lane,
     lesser,
-    load,
-    padded,
-    repeat,
+    load_short,
+    repeat_short,
     sqrt,
     store,
     where,
 )
+from sre.paper.tiles import POSITION, Four, Tiles, begin_search, eight_distances, next_tile
+
+FAR = np.float32(math.inf)
 
 
-def nearest(points: Singles, queries: Ints, others: Ints, count: int) -> Singles:
-    """[rank, query]: the distances to the `count` nearest others, infinite if they run out."""
-    first = points[:, 0]
-    order = first[queries].argsort()
-    found = aligned_zeros((count, padded(len(queries), WIDE)), np.float32)
-    _nearest(_tiles(points, queries[order]), points, others[first[others].argsort()], found)
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return found.take(places, axis=1)
+def nearest(queries: Tiles, others: Tiles, count: int, limits: Singles | None = None) -> Singles:
+    """[rank, query]: the distances to the `count` nearest others, or the query's limit if less."""
+    found = np.empty((count, len(queries.keys)), np.float32)
+    found[0] = FAR if limits is None else limits
+    _nearest(queries, others, False, aligned_zeros((count, SHORT), np.float32), found)
+    return found
 
 
-def closest(points: Singles, queries: Ints, targets: Singles) -> tuple[Singles, Ints]:
-    """Each query's distance to the closest of the targets, and which one that is."""
-    found = np.empty((2, padded(len(queries), WIDE)), np.float32)
-    _closest(_tiles(points, queries), targets, found)
-    return found[0, : len(queries)], found[1, : len(queries)].astype(np.int64)
+def has_neighbour(queries: Tiles, others: Tiles, radii: Singles) -> Flags:
+    """Whether a point lies within each query's radius, besides itself among the others."""
+    found = np.empty((2, len(queries.keys)), np.float32)
+    found[0] = limits = np.nextafter(radii, FAR)
+    _nearest(queries, others, True, aligned_zeros((2, SHORT), np.float32), found)
+    reached: Flags = found[1] < limits
+    return reached
 
 
-def has_neighbour(points: Singles, queries: Ints, others: Ints, radii: Singles) -> Flags:
-    """Whether one of the others, not the query itself, lies within each query's radius."""
-    marks = np.zeros(len(points), np.int64)
-    _mark_reached(_tiles(points, queries), queries.copy(), _limits(radii), points, others, marks)
-    return marks[queries].astype(np.bool_)
+def closest(queries: Tiles, targets: Singles) -> tuple[Singles, Ints]:
+    """Each query's distance to the closest of a few points, and which one that is."""
+    least, which = np.empty(len(queries.keys), np.float32), np.empty(len(queries.keys), np.int64)
+    _closest(queries, targets, least, which)
+    return least, which
 
 
-def dbscan(points: Singles, members: Ints, is_core: Flags, radius: float) -> Ints:
+def dbscan(members: Tiles, is_core: Flags, radius: float) -> Ints:
     """Each member's cluster, numbered from 0, or -1 for noise."""
-    core, labels = np.zeros(len(points), np.bool_), np.full(len(points), -1)
-    core[members] = is_core
-    limits = _limits(np.full(len(members), radius, np.float32))
-    tiles, queue = _tiles(points, members), np.empty(len(members) + 1, np.int64)
-    _grow_clusters(tiles, members.copy(), limits, points, members, core, queue, labels)
-    return labels[members]
+    labels, slots, queue = np.empty((3, len(is_core)), np.int64)
+    unreached = np.empty(len(members.values), np.int64)
+    front = aligned_zeros(members.values.shape[1:], np.float32)
+    limit = np.nextafter(np.float32(radius), FAR)
+    _grow_clusters(members, is_core, limit, slots, queue, unreached, front, labels)
+    return labels
 
 
-def distance_sum(points: Singles, members: Ints) -> float:
-    """The sum of the plain, not squared, distances between all pairs of members."""
-    sums = np.empty(padded(len(members), WIDE), np.float32)
-    _sum_distances(_tiles(points, members), points, members, sums)
-    return float(sums[: len(members)].sum()) / 2
-
-
-def _tiles(points: Singles, rows: Ints) -> Singles:
-    tiles = aligned_zeros((padded(len(rows), WIDE) // WIDE, points.shape[1], WIDE), np.float32)
-    _fill_tiles(points, rows, tiles)
-    return tiles
-
-
-def _limits(radii: Singles) -> Singles:
-    """Radii for whole tiles. A lane with a negative one is empty: nothing can be within it."""
-    limits = np.full(padded(len(radii), WIDE), -1, np.float32)
-    limits[: len(radii)] = radii
-    return limits
+def distance_sums(members: Tiles, labels: Ints) -> Floats:
+    """For each cluster, the sum of the plain, not squared, distances between all its pairs."""
+    by_slot = np.full((len(members.values), SHORT), np.nan, np.float32)
+    by_slot.ravel()[: len(labels)] = labels[members.keys & POSITION]
+    sums = np.zeros(labels.max() + 1)
+    _sum_distances(members.values, by_slot, sums)
+    return sums
 
 
 @kernel
-def _fill_tiles(points: Singles, rows: Ints, tiles: Singles) -> None:
-    """Spare lanes repeat the last row."""
-    for tile in range(len(tiles) if len(rows) else 0):
-        for offset in range(WIDE):
-            row = rows[min(tile * WIDE + offset, len(rows) - 1)]
-            for feature in range(points.shape[1]):
-                tiles[tile, feature, offset] = points[row, feature]
+def _nearest(queries: Tiles, others: Tiles, any_will_do: bool, best: Singles, out: Singles) -> None:
+    """`out[0]` brings the limits. If `any_will_do`, a query stops once it has enough in its own."""
+    home = 0
+    for index in range(len(queries.values)):
+        tile = queries.values[index]
+        keys = queries.keys[index * SHORT : (index + 1) * SHORT]
+        middle = keys[len(keys) // 2]
+        while home + 1 < len(others.values) and others.keys[(home + 1) * SHORT] <= middle:
+            home += 1
+        store(best, (0, 0), repeat_short(0))
+        for offset, key in enumerate(keys):
+            best[0, offset] = out[0, key & POSITION]
+        limits = load_short(best, (0, 0))
+        for rank in range(len(best)):
+            store(best, (rank, 0), limits)
+
+        depth = begin_search(others)
+        while True:
+            worst = load_short(best, (len(best) - 1, 0))
+            reach = where(worst < limits, 0, worst) if any_will_do else worst
+            other, depth = next_tile(others, depth, tile, reach, home)
+            if other < 0:
+                break
+            for at in range(0, SHORT, 8):
+                first, second = eight_distances(tile, others.values[other], at)
+                _insert(first, best)
+                _insert(second, best)
+        for offset, key in enumerate(keys):
+            for rank in range(len(best)):
+                out[rank, key & POSITION] = best[rank, offset]
 
 
 @inlined
-def _distances(tiles: Singles, tile: int, points: Singles, row: int) -> Lanes:
-    squares = repeat(np.float32(0))
-    for feature in range(points.shape[1]):
-        step = load(tiles, (tile, feature, 0)) - points[row, feature]
-        squares += step * step
-    return squares
-
-
-@kernel
-def _nearest(tiles: Singles, points: Singles, others: Ints, found: Singles) -> None:
-    """Queries and others are in order of their first feature. Sweep outwards from each tile."""
-    start = 0
-    for tile in range(len(tiles)):
-        for rank in range(len(found)):
-            store(found, (rank, tile * WIDE), repeat(np.float32(math.inf)))
-        while start < len(others) and points[others[start], 0] < tiles[tile, 0, 0]:
-            start += 1
-        for begin, end, way in ((start, len(others), 1), (start - 1, -1, -1)):
-            for at in range(begin, end, 2 * way):
-                gap = greater((points[others[at], 0] - load(tiles, (tile, 0, 0))) * way, 0)
-                if not bits(gap * gap < load(found, (len(found) - 1, tile * WIDE))):
-                    break  # The first feature alone puts the rest too far from every query.
-                following = others[at + way] if at + way != end else others[at]
-                _insert_two(tiles, tile, points, others[at], following, found)
-
-
-@inlined
-def _insert_two(
-    tiles: Singles, tile: int, points: Singles, first: int, second: int, found: Singles
-) -> None:
-    """An insertion sort with no branches. Two points at a time halves the loads and stores."""
-    one = repeat(np.float32(0))
-    two = repeat(np.float32(0 if second != first else math.inf))
-    for feature in range(points.shape[1]):
-        values = load(tiles, (tile, feature, 0))
-        step, next_step = values - points[first, feature], values - points[second, feature]
-        one += step * step
-        two += next_step * next_step
-    for rank in range(len(found)):
-        held = load(found, (rank, tile * WIDE))
+def _insert(distances: Four, best: Singles) -> None:
+    """An insertion sort with no branches."""
+    one, two, three, four = distances
+    for rank in range(len(best)):
+        held = load_short(best, (rank, 0))
         held, one = lesser(one, held), greater(one, held)
         held, two = lesser(two, held), greater(two, held)
-        store(found, (rank, tile * WIDE), held)
+        held, three = lesser(three, held), greater(three, held)
+        held, four = lesser(four, held), greater(four, held)
+        store(best, (rank, 0), held)
 
 
 @kernel
-def _closest(tiles: Singles, targets: Singles, found: Singles) -> None:
-    for tile in range(len(tiles)):
-        least, which = repeat(np.float32(math.inf)), repeat(np.float32(0))
-        for row in range(len(targets)):
-            distance = _distances(tiles, tile, targets, row)
-            which = where(distance < least, row, which)
-            least = lesser(distance, least)
-        store(found, (0, tile * WIDE), least)
-        store(found, (1, tile * WIDE), which)
+def _closest(queries: Tiles, targets: Singles, least: Singles, which: Ints) -> None:
+    for index in range(len(queries.values)):
+        tile = queries.values[index]
+        best, winner = repeat_short(FAR), repeat_short(0)
+        for target in range(len(targets)):
+            squares = repeat_short(0)
+            for feature in range(len(tile)):
+                step = load_short(tile, (feature, 0)) - targets[target, feature]
+                squares += step * step
+            winner, best = where(squares < best, target, winner), lesser(squares, best)
+        for offset, key in enumerate(queries.keys[index * SHORT : (index + 1) * SHORT]):
+            least[key & POSITION], which[key & POSITION] = lane(best, offset), lane(winner, offset)
 
 
 @kernel
-def _sum_distances(tiles: Singles, points: Singles, members: Ints, sums: Singles) -> None:
-    for tile in range(len(tiles)):
-        running = repeat(np.float32(0))
-        for row in members:
-            running += sqrt(_distances(tiles, tile, points, row))
-        store(sums, (tile * WIDE,), running)
-
-
-@inlined
-def _take_reached(
-    tiles: Singles, pool: Ints, limits: Singles, size: int, points: Singles, row: int
-) -> int:
-    """Move those of `pool[:size]` that a point reaches to its end, and return the smaller size.
-
-    The pool shrinks fast, which makes a search far cheaper than comparing all pairs.
-    """
-    for tile in range((size - 1) // WIDE, -1, -1):
-        hits = bits(_distances(tiles, tile, points, row) <= load(limits, (tile * WIDE,)))
-        while hits:
-            offset = WIDE - 1 - leading_zeros(hits)
-            hits ^= 1 << offset
-            slot = tile * WIDE + offset
-            if pool[slot] == row:
-                continue
-            size -= 1
-            pool[slot], pool[size] = pool[size], pool[slot]
-            limits[slot] = limits[size]
-            limits[size] = -1
-            for feature in range(points.shape[1]):
-                tiles[tile, feature, offset] = tiles[size // WIDE, feature, size % WIDE]
-    return size
-
-
-@kernel
-def _mark_reached(
-    tiles: Singles, pool: Ints, limits: Singles, points: Singles, others: Ints, marks: Ints
-) -> None:
-    size = len(pool)
-    for row in others:
-        size = _take_reached(tiles, pool, limits, size, points, row)
-    for row in pool[size:]:
-        marks[row] = 1
+def _sum_distances(values: Singles, labels: Singles, sums: Floats) -> None:
+    for index in range(len(values)):
+        tile, own, running = values[index], load_short(labels, (index, 0)), repeat_short(0)
+        for other in range(index + 1):
+            share = 0.5 if other == index else 1.0  # A tile's own pairs come twice.
+            for at in range(0, SHORT, 8):
+                first, second = eight_distances(tile, values[other], at)
+                for offset, squares in enumerate(first + second):
+                    running += where(own == labels[other, at + offset], sqrt(squares) * share, 0)
+        for offset, label in enumerate(labels[index]):
+            if label >= 0:
+                sums[int(label)] += lane(running, offset)
 
 
 @kernel
 def _grow_clusters(
-    tiles: Singles,
-    pool: Ints,
-    limits: Singles,
-    points: Singles,
-    members: Ints,
+    members: Tiles,
     core: Flags,
+    limit: float,
+    slots: Ints,
     queue: Ints,
+    unreached: Ints,
+    front: Singles,
     labels: Ints,
 ) -> None:
-    size, cluster = len(pool), 0
-    for seed in members:
+    """Spread each cluster from a tile's worth of its core points at a time, the `front`."""
+    for slot, key in enumerate(members.keys):
+        slots[key & POSITION], labels[slot] = slot, -1
+    for tile in range(len(unreached)):
+        unreached[tile] = (1 << min(SHORT, len(core) - tile * SHORT)) - 1  # A bit for each lane.
+    cluster = 0
+    for seed, slot in enumerate(slots):
         if labels[seed] >= 0 or not core[seed]:
             continue
-        labels[seed], queue[0], waiting = cluster, seed, 1
+        labels[seed], queue[0], waiting = cluster, slot, 1
+        unreached[slot // SHORT] ^= 1 << slot % SHORT
         while waiting:
-            waiting -= 1
-            before, size = size, _take_reached(tiles, pool, limits, size, points, queue[waiting])
-            for row in pool[size:before]:
-                if labels[row] < 0:
-                    labels[row], queue[waiting] = cluster, row
-                    waiting += core[row]
+            taken = min(waiting, SHORT)
+            waiting -= taken
+            _gather(members.values, queue[waiting : waiting + taken], front)
+            depth = begin_search(members)
+            while True:
+                tile, depth = next_tile(members, depth, front, repeat_short(limit), 0)
+                if tile < 0:
+                    break
+                if not unreached[tile]:
+                    continue
+                hits = unreached[tile] & _within(members.values[tile], front, taken, limit)
+                unreached[tile] ^= hits
+                while hits:
+                    queue[waiting] = tile * SHORT + trailing_zeros(hits)
+                    member = members.keys[queue[waiting]] & POSITION
+                    labels[member] = cluster
+                    waiting += core[member]
+                    hits &= hits - 1
         cluster += 1
+
+
+@inlined
+def _gather(values: Singles, slots: Ints, tile: Singles) -> None:
+    """Spare lanes repeat the last point."""
+    for offset in range(SHORT):
+        slot = slots[min(offset, len(slots) - 1)]
+        for feature in range(len(tile)):
+            tile[feature, offset] = values[slot // SHORT, feature, slot % SHORT]
+
+
+@inlined
+def _within(tile: Singles, others: Singles, count: int, limit: float) -> int:
+    """A bit for each of a tile's points that is within the limit of one of the first others."""
+    least = repeat_short(FAR)
+    for at in range(0, count, 8):
+        first, second = eight_distances(tile, others, at)
+        least = lesser(lesser(_least(first), _least(second)), least)
+    return int(bits(least < limit))
+
+
+@inlined
+def _least(four: Four) -> Lanes:
+    return lesser(lesser(four[0], four[1]), lesser(four[2], four[3]))

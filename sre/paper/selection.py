@@ -7,7 +7,9 @@ Sets are row numbers into whitened points. In the paper's names, `stored` is M, 
 import numpy as np
 
 from sre.arrays import Flags, Floats, Ints, Singles
-from sre.paper.neighbours import closest, dbscan, distance_sum, has_neighbour, nearest
+from sre.jit import kernel
+from sre.paper.neighbours import closest, dbscan, distance_sums, has_neighbour, nearest
+from sre.paper.tiles import Tiles, tiled
 
 CLUSTER_POINTS = 5  # DBSCAN's core points have this many within the radius, themselves included,
 CORE_SHARE = 0.75  # and the radius is the least that makes this share of the points core.
@@ -18,34 +20,51 @@ def select(
 ) -> Ints:
     """Lines 4-37: at most `quota` of the stored examples, which are given oldest first."""
     stored = stored[::-1]  # Ties go to the newest, as does everything when `rare` is empty.
-    if len(rare):
-        disjuncts = clusters(points, rare, nearest(points, rare, rare, CLUSTER_POINTS))
-        distances, disjunct = closest(points, stored, _centres(points, disjuncts))
-        order = _ranked(distances)  # Lines 15-17.
-    else:
-        order = np.arange(len(stored))
-    kept, to_common = _without_noise(points, stored[order], rare, common, shortlist, k)
+    own, common_tiles = tiled(points, np.concatenate((stored, rare))), tiled(points, common)
+    if not len(rare):
+        return stored[_without_noise(points, stored, own, common_tiles, quota, k)[0]]
+
+    rare_tiles = tiled(points, rare)
+    disjuncts = clusters(rare_tiles, nearest(rare_tiles, rare_tiles, CLUSTER_POINTS))
+    distances, disjunct = closest(own, _centres(points, rare, disjuncts))
+    order = _ranked(distances[: len(stored)])  # Lines 15-17.
+    kept, to_common = _without_noise(points, stored[order], own, common_tiles, shortlist, k)
     kept = order[kept]
     similar = stored[kept]  # M', line 18.
-    if len(similar) <= quota or not len(rare):
-        return similar[:quota]
+    if len(similar) <= quota:
+        return similar
+
+    # Line 24. Rank 0 among a point's own side is the point itself.
+    rows = np.concatenate((similar, rare))
+    own = tiled(points, rows)
+    among_common = nearest(common_tiles, common_tiles, max(k + 1, CLUSTER_POINTS))
+    to_common = np.concatenate((to_common, nearest(rare_tiles, common_tiles, k)), axis=1)
+    own_side = is_borderline(nearest(own, own, k + 1)[1:], to_common)
+    far_side = is_borderline(
+        among_common[1 : k + 1], nearest(common_tiles, own, k, among_common[k])
+    )
+    border = tiled(points, np.concatenate((rows[own_side], common[far_side])))
 
     # Eqs. 1-6 in logarithms and without their normalisers, since only the order matters.
-    among_common = nearest(points, common, common, max(k + 1, CLUSTER_POINTS))
-    weight = _log_borderline_factor(points, similar, rare, common, to_common, among_common)
-    weight -= np.sqrt(distances[kept]) * _densities(points, disjuncts)[disjunct[kept]]  # Eq. 4.
-    weight += _log_deviation_factor(points, similar, clusters(points, common, among_common))
+    centres = _centres(points, common, clusters(common_tiles, among_common))
+    to_border = nearest(own, border, 1)[0] if len(border.keys) else np.zeros(len(rows))
+    squares = to_border[: len(kept)], distances[kept], closest(own, centres)[0][: len(kept)]
+    to_border, to_disjunct, to_centre = np.sqrt(squares, dtype=np.float64)
+    # Line 25. A lone point, or a heap of equal ones, has no spread to invert and counts as 1.
+    spreads = distance_sums(rare_tiles, disjuncts)
+    spreads[spreads == 0] = 1
+    weight = np.log(1e-300 - np.expm1(-to_centre))  # Eqs. 5-6.
+    weight -= to_border + to_disjunct / spreads[disjunct[kept]]  # Eqs. 2-3, and Eq. 4.
     return similar[_ranked(-weight)[:quota]]  # Lines 35-36.
 
 
-def clusters(points: Singles, members: Ints, among: Singles) -> list[Ints]:
-    """DBSCAN's clusters, given `nearest` among the members. Too few points stand alone."""
-    if len(members) < CLUSTER_POINTS:
-        return list(members[:, None])
+def clusters(members: Tiles, among: Singles) -> Ints:
+    """DBSCAN's labels, given `nearest` among the members. Too few points stand alone."""
     reach = among[CLUSTER_POINTS - 1]
-    radius = np.sort(reach)[int(CORE_SHARE * (len(members) - 1))]
-    labels = dbscan(points, members, reach <= radius, radius)
-    return [members[labels == label] for label in range(labels.max() + 1)]
+    if len(reach) < CLUSTER_POINTS:
+        return np.arange(len(reach))
+    radius = np.sort(reach)[int(CORE_SHARE * (len(reach) - 1))]
+    return dbscan(members, reach <= radius, radius)
 
 
 def is_borderline(to_own: Singles, to_other: Singles) -> Flags:
@@ -64,56 +83,33 @@ def _ranked(values: Singles | Floats) -> Ints:
 
 
 def _without_noise(
-    points: Singles, stored: Ints, rare: Ints, common: Ints, wanted: int, k: int
+    points: Singles, stored: Ints, own: Tiles, common: Tiles, wanted: int, k: int
 ) -> tuple[Ints, Singles]:
     """Lines 4-8, only as far as needed: the positions of the first `wanted` that are not noise.
 
     Also gives their distances to their k nearest common examples.
     """
-    own = np.concatenate((rare, stored))
     kept, to_common = [], []
     start = found = 0
     while found < wanted and start < len(stored):
-        batch = stored[start : start + (wanted - found) * 17 // 16 + 32]
-        distances = nearest(points, batch, common, k)
-        safe = np.flatnonzero(has_neighbour(points, batch, own, distances[-1]))[: wanted - found]
+        batch = tiled(points, stored[start : start + (wanted - found) * 17 // 16 + 32])
+        distances = nearest(batch, common, k)
+        safe = has_neighbour(batch, own, distances[-1]).nonzero()[0][: wanted - found]
         kept.append(start + safe)
         to_common.append(distances.take(safe, axis=1))
-        start, found = start + len(batch), found + len(safe)
+        start, found = start + len(batch.keys), found + len(safe)
     return np.concatenate(kept), np.concatenate(to_common, axis=1)
 
 
-def _log_borderline_factor(
-    points: Singles,
-    similar: Ints,
-    rare: Ints,
-    common: Ints,
-    to_common: Singles,
-    among_common: Singles,
-) -> Floats:
-    """Line 24 and Eqs. 2-3. Rank 0 among a point's own side is the point itself."""
-    k = len(to_common)
-    own = np.concatenate((similar, rare))
-    to_common = np.concatenate((to_common, nearest(points, rare, common, k)), axis=1)
-    own_side = is_borderline(nearest(points, own, own, k + 1)[1:], to_common)
-    far_side = is_borderline(among_common[1 : k + 1], nearest(points, common, own, k))
-    border = np.concatenate((own[own_side], common[far_side]))
-    if not len(border):
-        return np.zeros(len(similar))
-    return -np.sqrt(closest(points, similar, points.take(border, axis=0))[0], dtype=np.float64)
+def _centres(points: Singles, rows: Ints, labels: Ints) -> Singles:
+    sizes = np.bincount(labels + 1)[1:]
+    centres = np.zeros((len(sizes), points.shape[1]))
+    _add_up(points, rows, labels, centres)
+    return (centres / sizes[:, None]).astype(np.float32)
 
 
-def _log_deviation_factor(points: Singles, similar: Ints, groups: list[Ints]) -> Floats:
-    """Eqs. 5-6."""
-    distances = np.sqrt(closest(points, similar, _centres(points, groups))[0], dtype=np.float64)
-    factor: Floats = np.log(1e-300 - np.expm1(-distances))
-    return factor
-
-
-def _centres(points: Singles, groups: list[Ints]) -> Singles:
-    return np.array([points.take(group, axis=0).sum(axis=0) / len(group) for group in groups])
-
-
-def _densities(points: Singles, groups: list[Ints]) -> Floats:
-    """Line 25. A lone point, or a heap of equal ones, has no spread to invert and counts as 1."""
-    return np.array([1 / (distance_sum(points, group) or 1) for group in groups])
+@kernel
+def _add_up(points: Singles, rows: Ints, labels: Ints, sums: Floats) -> None:
+    for position, label in enumerate(labels):
+        for feature in range(points.shape[1] if label >= 0 else 0):
+            sums[label, feature] += points[rows[position], feature]

@@ -4,11 +4,26 @@ import math
 from typing import NamedTuple
 
 from sre.jit import inlined
-from sre.lanes import NARROW, Lanes, bits, greater, lane, lesser, load, log, repeat, sqrt, where
+from sre.lanes import (
+    NARROW,
+    Lanes,
+    bits,
+    greater,
+    lane,
+    lesser,
+    load,
+    log,
+    repeat,
+    sqrt,
+    store,
+    where,
+)
 from sre.paper.leaves import HIGH, LOW, MEAN, SQUARES, WEIGHT, Trees
 
 CUTS = 10  # Candidate thresholds, evenly spaced between a feature's least and greatest value.
 LEAST_BRANCH = 0.01  # The share of the weight that each branch must get.
+CUT, LEFT, ALL_LEFT, ENTROPY = range(4)
+TRIALS_SHAPE = (4, 2 * CUTS, NARROW)  # Each cut is tried with missing values on either side.
 
 
 class Growth(NamedTuple):
@@ -30,11 +45,12 @@ def _normal_cdf(z: Lanes) -> Lanes:
 
 
 @inlined
-def _weight_left(trees: Trees, leaf: int, label: int, at: int, cut: Lanes, side: Lanes) -> Lanes:
+def _weight_left(
+    trees: Trees, leaf: int, label: int, at: int, cut: Lanes, side: Lanes, scale: Lanes
+) -> Lanes:
     """A class's weight left of each cut, with missing values where `side` is 0."""
     moments = trees.moments
     weight = load(moments, (leaf, label, WEIGHT, at))
-    scale = sqrt(weight / load(moments, (leaf, label, SQUARES, at)))
     left = weight * _normal_cdf((cut - load(moments, (leaf, label, MEAN, at))) * scale)
     left = where(load(moments, (leaf, label, HIGH, at)) <= cut, weight, left)
     left = where(cut < load(moments, (leaf, label, LOW, at)), 0.0, left)
@@ -42,36 +58,53 @@ def _weight_left(trees: Trees, leaf: int, label: int, at: int, cut: Lanes, side:
 
 
 @inlined
+def _scale(trees: Trees, leaf: int, label: int, at: int) -> Lanes:
+    """One over a class's standard deviation."""
+    weight = load(trees.moments, (leaf, label, WEIGHT, at))
+    return sqrt(weight / load(trees.moments, (leaf, label, SQUARES, at)))
+
+
+@inlined
 def _best_cuts(trees: Trees, leaf: int, at: int, learned: float) -> tuple[Lanes, Lanes, Lanes]:
     """For each feature: the least entropy after a split, its cut, and the side for missing values.
 
-    Entropy is in nats, times the leaf's weight.
+    Entropy is in nats, times the leaf's weight. Each step is taken for all trials before the next,
+    so that the processor can overlap them.
     """
-    classes = trees.counts.shape[1]
+    classes, work = trees.counts.shape[1], trees.trials
     low, high, gaps = repeat(math.inf), repeat(-math.inf), repeat(0.0)
     for label in range(classes):
         low = lesser(load(trees.moments, (leaf, label, LOW, at)), low)
         high = greater(load(trees.moments, (leaf, label, HIGH, at)), high)
         gaps += trees.seen[leaf, label] - load(trees.moments, (leaf, label, WEIGHT, at))
-    has_gaps = bits(low <= high) & ~bits(gaps <= 0.0) != 0
-    least, best_cut, best_side = repeat(math.inf), low, repeat(0.0)
-    for trial in range(2 * CUTS if has_gaps else CUTS):
-        cut = low + (high - low) * ((trial % CUTS + 1) / (CUTS + 1))
-        side = repeat(float(trial // CUTS))
-        all_left = entropy = repeat(0.0)
-        for label in range(classes):
-            left = _weight_left(trees, leaf, label, at, cut, side)
+    trials = 2 * CUTS if bits(low <= high) & ~bits(gaps <= 0.0) else CUTS
+    for trial in range(trials):
+        store(work, (CUT, trial, 0), low + (high - low) * ((trial % CUTS + 1) / (CUTS + 1)))
+        store(work, (ALL_LEFT, trial, 0), repeat(0.0))
+        store(work, (ENTROPY, trial, 0), repeat(0.0))
+    for label in range(classes):
+        scale = _scale(trees, leaf, label, at)
+        for trial in range(trials):
+            cut, side = load(work, (CUT, trial, 0)), repeat(float(trial // CUTS))
+            store(work, (LEFT, trial, 0), _weight_left(trees, leaf, label, at, cut, side, scale))
+        for trial in range(trials):
+            left = load(work, (LEFT, trial, 0))
+            entropy = load(work, (ENTROPY, trial, 0))
             right = greater(trees.seen[leaf, label] - left, 0.0)
-            entropy -= left * log(left) + right * log(right)
-            all_left += left
-        all_right = learned - all_left
-        entropy += all_left * log(all_left) + all_right * log(all_right)
-        entropy = where(LEAST_BRANCH * learned < lesser(all_left, all_right), entropy, math.inf)
+            store(work, (ENTROPY, trial, 0), entropy - (left * log(left) + right * log(right)))
+            store(work, (ALL_LEFT, trial, 0), load(work, (ALL_LEFT, trial, 0)) + left)
+
+    least, best_cut, best_side = repeat(math.inf), low, repeat(0.0)
+    for trial in range(trials):
+        left, entropy = load(work, (ALL_LEFT, trial, 0)), load(work, (ENTROPY, trial, 0))
+        right = learned - left
+        entropy += left * log(left) + right * log(right)
+        entropy = where(LEAST_BRANCH * learned < lesser(left, right), entropy, math.inf)
         # With no missing value to go by, later ones will follow the crowd.
-        side = where(gaps <= 0.0, where(all_left < all_right, repeat(1.0), 0.0), side)
+        side = where(gaps <= 0.0, where(left < right, repeat(1.0), 0.0), float(trial // CUTS))
         better = where(low <= high, entropy, math.inf) < least
         least = where(better, entropy, least)
-        best_cut = where(better, cut, best_cut)
+        best_cut = where(better, load(work, (CUT, trial, 0)), best_cut)
         best_side = where(better, side, best_side)
     return least, best_cut, best_side
 
@@ -110,9 +143,10 @@ def try_split(trees: Trees, leaf: int, child: int, growth: Growth) -> bool:
     if not second - best > margin:
         return False
 
-    offset = feature % NARROW
+    at, offset = feature - feature % NARROW, feature % NARROW
     for label in range(classes):
-        lefts = _weight_left(trees, leaf, label, feature - offset, repeat(cut), repeat(side))
+        scale = _scale(trees, leaf, label, at)
+        lefts = _weight_left(trees, leaf, label, at, repeat(cut), repeat(side), scale)
         left = trees.counts[child, label] = lane(lefts, offset)
         trees.counts[child + 1, label] = max(trees.seen[leaf, label] - left, 0.0)
     node = trees.nodes[leaf]

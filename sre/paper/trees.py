@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from sre.arrays import Floats, Ints
 from sre.lanes import NARROW, aligned_zeros, padded
-from sre.paper.growing import Indices, clear_leaf, learn_rows, predict_rows, refresh_leaves
-from sre.paper.leaves import HIGH, LOW, NODE, SQUARES, WEIGHT, Trees
-from sre.paper.splits import Growth
+from sre.paper.growing import clear_leaf, learn_rows, predict_rows, refresh_leaves
+from sre.paper.leaves import HIGH, LOW, NODE, SQUARES, WEIGHT, Indices, Trees
+from sre.paper.splits import TRIALS_SHAPE, Growth
 from sre.settings import LearnerSettings
 from sre.stored import HUGE, State, read, require
 
@@ -54,13 +54,10 @@ class Forest:
         refresh_leaves(self._trees, root, root + 1)
 
     def predict(self, X: Floats) -> Opinions:
-        self._check_width(X)
-        shape = (len(self), len(X))
-        leaves, votes = np.empty(shape, np.uint32), np.empty(shape, np.int64)
-        probabilities = np.zeros((len(self), self._classes, padded(len(X), NARROW)))
-        roots, moving = self._roots[: len(self)], np.empty(len(X), np.uint32)
-        predict_rows(self._trees, roots, X, moving, leaves, probabilities, votes)
-        return Opinions(probabilities, votes, leaves)
+        opinions = self._blank_opinions(X)
+        rows, put_off = np.empty((2, len(X)), np.uint32), np.empty((len(X), 3), np.int64)
+        predict_rows(self._trees, self._roots[: len(self)], X, rows, put_off, *opinions)
+        return opinions
 
     def learn(
         self, tree: int, X: Floats, y: Ints, weights: Floats, leaves: Indices | None = None
@@ -104,6 +101,12 @@ class Forest:
         if X.shape[1] != self._trees.moments.shape[3]:
             raise ValueError(f"rows have {X.shape[1]} columns, not {self._trees.moments.shape[3]}")
 
+    def _blank_opinions(self, X: Floats) -> Opinions:
+        self._check_width(X)
+        shape = (len(self), len(X))
+        probabilities = np.zeros((len(self), self._classes, padded(len(X), NARROW)))
+        return Opinions(probabilities, np.empty(shape, np.int64), np.empty(shape, np.uint32))
+
     def _allocate(self, width: int) -> None:
         leaf_bytes = 8 * self._classes * (5 * width + 3) + 66
         leaves = min(self._max_leaves, max(self._tree_bytes // leaf_bytes, FEWEST_LEAVES))
@@ -117,6 +120,7 @@ class Forest:
             moments=aligned_zeros((*shape, 5, padded(width, NARROW))),
             bayes=aligned_zeros((*shape, 3, padded(width, NARROW))),
             log_counts=np.zeros(shape),
+            trials=aligned_zeros(TRIALS_SHAPE),
         )
 
     def _rebuild(self, state: State, width: int) -> None:

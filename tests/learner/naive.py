@@ -135,7 +135,7 @@ def clusters(points):
         return [point[None] for point in points]
     reach = np.sort(cdist(points, points))[:, 4]
     radius = np.percentile(reach, 75, method="lower")
-    labels = DBSCAN(eps=radius * (1 + 1e-9), min_samples=5).fit_predict(points)
+    labels = DBSCAN(eps=radius + 1e-9, min_samples=5).fit_predict(points)
     return [points[labels == label] for label in range(labels.max() + 1)]
 
 

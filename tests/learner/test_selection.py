@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
 from sre.paper import neighbours, selection
+from sre.paper.tiles import tiled
 from sre.paper.whitening import whiten
 from tests.learner import naive
 from tests.learner.test_trees import padded
@@ -12,33 +13,42 @@ from tests.learner.test_trees import padded
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
+def on_a_grid(random, levels, rows, features):
+    """Distances between these are exact, and some are tied."""
+    return ((random.integers(levels, size=(rows, features)) - levels // 2) / 128).astype(np.float32)
+
+
 @quick
-@given(st.integers(2, 300), st.integers(1, 12), st.integers(1, 7), st.sampled_from([3, 1000]))
+@given(st.integers(2, 2500), st.integers(1, 9), st.integers(1, 7), st.sampled_from([3, 1000]))
 def test_neighbours_match_all_pairs(rows, features, count, levels):
     random = np.random.default_rng(rows)
-    points = random.integers(levels, size=(rows, features)).astype(np.float32)  # Exact, with ties.
-    queries, others = (random.permutation(rows)[: random.integers(1, rows)] for _ in range(2))
+    points = on_a_grid(random, levels, rows, features)
+    queries, others = (random.permutation(rows)[: random.integers(rows)] for _ in range(2))
+    asking, among = tiled(points, queries), tiled(points, others)
     squares = cdist(points[queries], points[others], "sqeuclidean")
-    ranked = np.sort(np.pad(squares, [(0, 0), (0, count)], constant_values=np.inf))
-    assert np.array_equal(neighbours.nearest(points, queries, others, count).T, ranked[:, :count])
-    assert np.array_equal(neighbours.closest(points, queries, points[others])[1], squares.argmin(1))
-    assert neighbours.distance_sum(points, others) == pytest.approx(
-        pdist(points[others]).sum(), 1e-4
-    )
+    ranked = np.sort(np.pad(squares, [(0, 0), (0, count)], constant_values=np.inf))[:, :count].T
+    assert np.array_equal(neighbours.nearest(asking, among, count), ranked)
+    limits = random.permutation(ranked[0]).astype(np.float32)
+    assert np.array_equal(neighbours.nearest(asking, among, count, limits), ranked.clip(max=limits))
+    if len(others):
+        assert np.array_equal(neighbours.closest(asking, points[others])[1], squares.argmin(1))
 
-    radii = random.permutation(ranked[:, 0]).astype(np.float32)
-    within = (squares <= radii[:, None]) & (queries[:, None] != others)
-    assert np.array_equal(neighbours.has_neighbour(points, queries, others, radii), within.any(1))
+    within = cdist(points[queries], points, "sqeuclidean") <= limits[:, None]
+    everyone = tiled(points, np.arange(rows))
+    assert np.array_equal(neighbours.has_neighbour(asking, everyone, limits), within.sum(1) > 1)
 
 
 @quick
-@given(st.integers(1, 400), st.integers(1, 4))
+@given(st.integers(1, 1500), st.integers(1, 8))
 def test_clusters_match_scikit_learn(rows, features):
-    points = np.random.default_rng(rows).integers(500, size=(rows, features)).astype(np.float32)
-    members = np.arange(rows)
-    found = selection.clusters(points, members, neighbours.nearest(points, members, members, 5))
+    points = on_a_grid(np.random.default_rng(rows), 500, rows, features)
+    members = tiled(points, np.arange(rows))
+    labels = selection.clusters(members, neighbours.nearest(members, members, 5))
+    found = [points[labels == label].tolist() for label in range(labels.max() + 1)]
     expected = naive.clusters(points.astype(float))
-    assert [points[group].tolist() for group in found] == [group.tolist() for group in expected]
+    assert found == [group.tolist() for group in expected]
+    sums = [pdist(group).sum() for group in expected]
+    np.testing.assert_allclose(neighbours.distance_sums(members, labels), sums, 1e-4)
 
 
 @pytest.mark.parametrize(("features", "k"), [(2, 5), (3, 4), (20, 5)])
