@@ -7,11 +7,10 @@ import click
 import pytest
 from confluent_kafka.admin import AclBinding
 
-from tests.inputs.helpers import serving
-from tests.inputs.test_avro import FakeRegistry
 from tests.operations.helpers import ROOT
 from tests.operations.manual import PAGES, Reader, prose, topics
 from tests.operations.secured import PASSWORD, USER
+from tests.registry import fake_registry
 from worker.cli import cli
 from worker.cli.config import all_options
 
@@ -37,11 +36,11 @@ def test_examples_on_kafka(page, secured, tmp_path, monkeypatch):
         secured.admin.create_acls([acl])[acl].result()
     shutil.copy(secured.folder / "broker.pem", "ca.pem")
     (tmp_path / "password.txt").write_text(PASSWORD)
-    with serving(FakeRegistry().answer) as registry:
+    with fake_registry() as registry:
         addresses = {
             "localhost:9092": secured.broker.address,
             "kafka:9093": secured.broker.sasl_address,
-            "https://USER:PASSWORD@HOST:8081": f"http://me:s3cr%2Ft@{registry}",
+            "https://USER:PASSWORD@HOST:8081": registry.url,
         }
         Reader(monkeypatch, addresses).follow(page)
 
