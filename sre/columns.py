@@ -14,14 +14,16 @@ from sre.stored import State, read
 
 LIMIT = 1e100  # Squares of values up to this can be summed for ever.
 GROUPS = 16  # A block's usual range is the median of the ranges of this many parts of it,
-REACH = 10  # and values are pulled in to this many times that range beyond it.
+REACH = 10.0  # and values are pulled in to this many times that range beyond it.
+SURE_ROWS = 500  # A smaller block knows too little of the range to narrow the fences,
+FEWEST_ROWS = 64  # and one under this size too little to set any.
 
 
 class Columns:
     """Fences in wild numbers, and turns each category into numbers. Missing stays NaN."""
 
-    def __init__(self, classes: int, grain: float = 0.0) -> None:
-        self._categories = Categories(classes, grain)
+    def __init__(self, classes: int, grain: float = 0.0, reach: float = REACH) -> None:
+        self._categories, self._reach = Categories(classes, grain), reach
         self._fences: Floats = np.empty((2, 0))
         self._lay_out(np.empty(0, np.bool_))
 
@@ -36,8 +38,14 @@ class Columns:
         extremes = np.full((2, GROUPS, X.shape[1]), np.inf)
         _group_extremes(X, extremes)
         extremes.sort(axis=1)
-        self._fences = np.empty((2, X.shape[1]))
-        _set_fences(extremes, self._fences)
+        (lows, highs), fences = self._fences, np.empty((2, X.shape[1]))
+        _set_fences(extremes, self._reach if len(X) >= FEWEST_ROWS else math.inf, fences)
+        if len(X) < SURE_ROWS:
+            fences[:, :known] = (
+                np.minimum(fences[0, :known], lows),
+                np.maximum(fences[1, :known], highs),
+            )
+        self._fences = fences
 
     def encode(self, X: Floats) -> Floats:
         """Rows of `width` numbers, padded with NaN to whole lanes."""
@@ -86,12 +94,12 @@ def _group_extremes(X: Floats, extremes: Floats) -> None:
 
 
 @kernel
-def _set_fences(extremes: Floats, fences: Floats) -> None:
+def _set_fences(extremes: Floats, reach: float, fences: Floats) -> None:
     for column in range(fences.shape[1]):
         low, high = extremes[0, GROUPS // 2, column], -extremes[1, GROUPS // 2, column]
         # In a column that is nearly constant or empty, the exceptions may be the signal.
-        fences[0, column] = low - REACH * (high - low) if low < high else -math.inf
-        fences[1, column] = high + REACH * (high - low) if low < high else math.inf
+        fences[0, column] = low - reach * (high - low) if low < high else -math.inf
+        fences[1, column] = high + reach * (high - low) if low < high else math.inf
 
 
 @kernel

@@ -18,6 +18,7 @@ from sre.stored import State, read, require
 
 ROWS_AT_ONCE = 1500  # A longer block is learned in parts, and scored in parts.
 GRAIN = 0.25  # Of a category's lift. Trees would take its slightest change for another category.
+REACH = 1e4  # No member minds a long tail, and the rare class may be at the end of one.
 MOST_EXAMPLES, FEWEST_EXAMPLES = 2500, 400  # That a concept stores,
 STORED_VALUES = 250_000  # and between those bounds, as many as hold this many values.
 
@@ -35,7 +36,7 @@ class DefaultLearner:
     def __init__(self, settings: LearnerSettings, classes: int = 2) -> None:
         self.settings, self.classes = settings, classes
         self.drifts = self._blocks = 0
-        self._columns = Columns(classes, GRAIN)
+        self._columns = Columns(classes, GRAIN, REACH)
         self._classes_seen: Flags = np.zeros(classes, np.bool_)
         self._detectors = [Detector(0) for _ in range(1, classes)]
         self._quota = Quota()

@@ -6,7 +6,10 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
+from benchmarks.quality.replay import replay, table_of
+from sre import SREClassifier
 from sre.default.learner import DefaultLearner
 from sre.errors import SnapshotError
 from sre.settings import LearnerSettings
@@ -154,3 +157,18 @@ assert [len(kernel.signatures) for kernel in KERNELS] == before
 
 def test_nothing_compiles_after_the_warm_up(pytestconfig):
     subprocess.run([sys.executable, "-c", WARM_UP], check=True, cwd=pytestconfig.rootpath)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_few_last_rows_do_not_undo_what_was_learned(preset):
+    X = np.exp(np.random.default_rng(5).normal(size=(8000, 4)))
+    y = (X[:, 0] > 3) & (X[:, 1] > 0.6)
+    for rows in 3001, 3018, 3020, 3070:
+        model = SREClassifier(preset=preset).fit(X[:rows], y[:rows])
+        assert f1_score(y[4000:], model.predict(X[4000:])) > 0.95
+
+
+def test_the_rare_class_can_be_the_far_end_of_a_long_tail():
+    X = np.exp(5 * np.random.default_rng(0).normal(size=(40_000, 4)))
+    y = (X[:, 0] > np.quantile(X[:, 0], 0.998)).astype(np.int64)
+    assert replay(table_of(X, y)).pooled(10_000)["f1"] > 0.9
