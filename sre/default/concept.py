@@ -21,8 +21,8 @@ from sre.stored import State, read
 HALF_LIFE = 600  # Of a stored example's weight, in rare examples.
 BALANCE = 0.03  # The trees see at least this much rare weight for each unit of common weight.
 FEW = 40  # With less rare weight than this, all weights are raised, or no cut would pay.
-NEW_TREES = 2  # For each block,
-NEW_TREES_AFRESH = 12  # and for one that brings most of what is known.
+ROWS_PER_TREE = 500  # A block regrows a tree for this many of its rows,
+NEW_TREES_AFRESH = 12  # or this many if it brings most of what is known.
 COLUMNS_TRIED = 16
 RANKED_ROWS = 500  # Rows are ranked among about this many of their contemporaries.
 LINE = Temper(doubt=1.0, wander=1e-8, shift=2e-7, sharpen=2e-5, pace=0.2)
@@ -80,7 +80,8 @@ class Concept(Part):
         self.scaling.adapt(examples.X)
         self.line.learn(self.scaling.encode(X, self._lanes), y, rare)
         self._learn_ranks(block, rare)
-        columns, new = self._columns_to_try(block.random), NEW_TREES_AFRESH if afresh else NEW_TREES
+        new = NEW_TREES_AFRESH if afresh else math.ceil(len(y) / ROWS_PER_TREE)
+        columns = self._columns_to_try(block.random)
         rows = examples.X, examples.y, weights, stored_leaves
         odds = self.forest.learn(*rows, prior, columns, new, int(self.age[0]))
         examples.errors = _errors(odds, examples.y)

@@ -13,7 +13,7 @@ from sre.default.threshold import Outcomes
 from sre.default.tracker import Temper, Tracker
 from sre.stored import State, require
 
-FIRST_BLEND = (0.0, 0.5, 0.2, 0.2, 0.2)
+FIRST_BLEND = (0.0, 0.6, 0.15, 0.25, 0.1)
 BLEND = Temper(doubt=0.02, wander=3e-7)
 CONCEPTS = 4  # The one in use, and those retired.
 LEAST_SKILL = 0.5  # A concept with less than this share of the usual skill is retired.
@@ -21,7 +21,7 @@ RECALL_SKILL = 0.75  # One with this share is recalled,
 RECALL_EXAMPLES = 4  # if so many rare examples say so.
 JOLT = 0.3  # The line starts to look for a moved boundary while evidence is still building up.
 BURSTY = 3.0  # It hurries while errors come in runs this long,
-HURRIED_ROWS = 3000  # and for this many rows after a drift.
+HURRIED_ROWS = 10_000  # and for this many rows after a drift, since another may follow.
 HARSHNESS = 6  # Stored examples keep this power of the share of skill that is left.
 
 

@@ -11,7 +11,7 @@ from sre.jit import inlined, kernel
 from sre.stored import State, read
 
 TREES = 24
-FIRST_RIDGE, LEAST_RIDGE, MOST_RIDGE = 2.0, 0.3, 30.0  # The pull of a leaf's value towards zero.
+FIRST_RIDGE, LEAST_RIDGE, MOST_RIDGE = 1.0, 0.3, 30.0  # The pull of a leaf's value towards zero.
 LEAST_GAIN = 0.3  # That a cut must bring.
 STEP = 0.5  # The share of a Newton step that a leaf takes.
 LARGEST_STEP = 1.0

@@ -23,6 +23,7 @@ LONGEST = 60.0  # Weights of this length make a step already.
 MOMENTUM = 0.8  # The share of a weight's velocity that is left after 1,000 rows.
 BOLDNESS = 1.3  # Expecting more movement than was seen lets a weight that lags catch up.
 NOISE_HALF_LIFE = 80  # In rare examples.
+INDEPENDENT = 0.5  # Rows that are worth this much count as independent.
 FLOOR, CEILING, SLOPE = range(3)
 
 
@@ -123,8 +124,13 @@ def narrow(covariance: Floats, direction: Floats, amount: float) -> None:
 
 
 @inlined
-def _bounds(noise: Floats) -> tuple[float, float]:
-    """The floor and the ceiling. They start near 0 and 1, and keep the base rate between them."""
+def _bounds(noise: Floats, worth: float) -> tuple[float, float]:
+    """The floor and the ceiling. They start near 0 and 1, and keep the base rate between them.
+
+    Errors that come in runs are not wrong labels, so they get neither.
+    """
+    if worth < INDEPENDENT:
+        return 0.0, 1.0
     below, above = noise[0, 0] + noise[0, 1], noise[1, 0] + noise[1, 1]
     share = (noise[0, 1] + noise[1, 1] + 1) / (below + above + 2)
     floor = min((noise[0, 1] + 0.3 * share) / (below + 6), 0.7 * share)
@@ -147,7 +153,7 @@ def _filter(
     group, slopes, closeness, floor, ceiling = covariance.shape[1], 0.0, 0.0, 0.0, 1.0
     for row in range(len(y)):
         if row % WANDER_ROWS == 0:
-            floor, ceiling = _bounds(noise)
+            floor, ceiling = _bounds(noise, worth)
             rows = min(WANDER_ROWS, len(y) - row)
             for place in range(len(weights)):
                 if covariance[place, place % group] < most_doubt:
