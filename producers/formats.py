@@ -19,7 +19,6 @@ class Format(NamedTuple):
     name: str
     decode: Callable[[bytes], Any]
     encode: Callable[[Any], bytes]
-    typed_decoder: Callable[[type], Any] | None = None  # msgspec's, if it knows the format
 
 
 class Unavailable(Exception):
@@ -30,10 +29,9 @@ MSGPACK = Format(
     "msgpack",
     msgspec.msgpack.Decoder(ext_hook=lambda _, data: bytes(data)).decode,
     msgspec.msgpack.Encoder().encode,
-    msgspec.msgpack.Decoder,
 )
 # Unlike msgspec, jiter reads the NaN and Infinity that Python's json module writes.
-JSON = Format("json", jiter.from_json, msgspec.json.Encoder().encode, msgspec.json.Decoder)
+JSON = Format("json", jiter.from_json, msgspec.json.Encoder().encode)
 FORMATS = {format.name: format for format in (MSGPACK, JSON)}
 
 

@@ -22,6 +22,7 @@ class Rows(NamedTuple):
 
     names: tuple[str, ...]
     rows: Sequence[tuple[Any, ...]]
+    taken: Part | None = None  # further fields, which are read already
 
     def cells(self, name: str) -> list[Any]:
         if name not in self.names:
@@ -57,9 +58,13 @@ def rows_of(records: Sequence[dict[str, Any]]) -> Rows | None:
 def features_of(alike: Rows, fields: Fields) -> list[Part] | None:
     """None if something is nested, or a field that starts with a number goes on with text."""
     layout = _layout(alike.names, _first_types(alike, fields), fields)
-    if layout is None or (numbers := _numbers(alike.rows, layout)) is None:
+    if layout is None:
         return None
-    parts = [Part(layout.number_columns, numbers)]
+    parts = [alike.taken] if alike.taken else []
+    if layout.number_places:
+        if (numbers := _numbers(alike.rows, layout)) is None:
+            return None
+        parts.append(Part(layout.number_columns, numbers))
     for names, places, nominal in layout.groups:
         picked: Iterable[Any] = map(itemgetter(*places), alike.rows)
         cells = list(chain.from_iterable(picked) if len(places) > 1 else picked)

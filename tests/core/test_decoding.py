@@ -1,6 +1,7 @@
 """The quick way of reading messages, beside the one that takes a dict and a field at a time."""
 
 import json
+from itertools import product
 from unittest.mock import patch
 
 import msgspec
@@ -26,8 +27,7 @@ labels = st.sampled_from([0, 1, 1.0, True, "1", None])
 similar_records = st.sampled_from([numbers, scalars, values]).flatmap(
     lambda cells: st.lists(
         st.fixed_dictionaries(
-            {"a": cells, "b": numbers},
-            optional={"id": cells, "label": labels | cells},
+            {"b": numbers}, optional={"id": cells, "a": cells, "label": labels | cells}
         ),
         min_size=1,
         max_size=5,
@@ -44,7 +44,7 @@ def batch_of(values, key=None):
 
 
 def plainly(format):
-    return format._replace(typed_decoder=None)
+    return format._replace(decode=lambda value: format.decode(value))
 
 
 def check_both_ways(values, format, fields):
@@ -72,8 +72,9 @@ def test_both_ways_read_similar_records_alike(records, format, options):
 @settings(max_examples=200)
 @given(st.lists(json_literals, min_size=1, max_size=3), options)
 def test_both_ways_read_json_literals_alike(literals, options):
-    middle = [f'{{"id":{text},"a":{text},"b":2}}'.encode() for text in literals]
-    check_both_ways([b'{"a":1,"b":2}', *middle, b'{"a":1,"b":2}'], JSON, Fields(**options))
+    longest = b'{"id":1,"a":1,"b":2}' + b" " * 9000
+    others = [f'{{"id":{text},"a":{text},"b":2}}'.encode() for text in literals]
+    check_both_ways([*others, longest], JSON, Fields(**options))
 
 
 @settings(max_examples=200)
@@ -83,13 +84,25 @@ def test_both_ways_read_a_damaged_record_alike(format, place, damage):
     check_both_ways([good, good[:place] + damage + good[place + 1 :], good], format, Fields())
 
 
+@pytest.mark.parametrize("first", [1.5, "text"])
+def test_both_ways_read_every_kind_of_msgpack_value_alike(first):
+    longest = MSGPACK.encode({"a": first, "b": "x" * 50})
+    for tag, filling in product([0, 0x7F, 0x81, 0x91, 0xA3, *range(0xBF, 0xE1), 0xFF], b"\0\1\xfe"):
+        for size in 0, 1, 2, 3, 4, 5, 8, 9, 17, tag & 31:
+            value = b"\x81\xa1a" + bytes([tag] + [filling] * size)
+            check_both_ways([longest, value], MSGPACK, Fields())
+
+
 @pytest.mark.parametrize("encode", [msgspec.msgpack.encode, lambda r: json.dumps(r).encode()])
 def test_the_quick_way_takes_wide_records_with_nulls_text_and_some_labels(encode):
     wide = {f"feature {number}": number / 7 for number in range(1000)}
-    records = [wide | {"a": None, "b": None, "label": 1}, {"id": 7} | wide | {"a": 1.5, "b": "x"}]
+    records = [
+        {"id": 7} | wide | {"a": None, "b": None, "label": 1, "c": "the longest record"},
+        wide | {"a": 1.5, "b": "x"},
+    ]
     format = MSGPACK if encode is msgspec.msgpack.encode else JSON
     alike = decode_alike(batch_of(list(map(encode, records))), format, Fields())
-    assert reading.read_alike(alike, Fields()).ids == [None, 7]
+    assert reading.read_alike(alike, Fields()).ids == [7, None]
 
 
 def test_a_long_id_among_similar_records_is_refused():

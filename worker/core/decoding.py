@@ -1,22 +1,21 @@
 """Message values to tables, with a reason for each value that cannot be used."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import repeat
-from operator import itemgetter
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from producers.formats import Format, Unavailable
+from producers.formats import JSON, MSGPACK, Format, Unavailable
 from sre.alike import Rows
 from sre.arrays import Ints
 from sre.errors import UserError
 from sre.fields import Fields
 from sre.nesting import Record, any_nested, are_plain
-from sre.records import Reading, Refusal, read_alike, read_records
+from sre.records import Reading, Refusal, cells_of, read_alike, read_records
+from worker.core.packed import packed_rows
 
 MAX_RECORD_BYTES = 2 << 20
 MAX_ID_BYTES = 64 << 10  # id and key together: they are copied into the prediction
@@ -24,7 +23,7 @@ MAX_ID_BYTES = 64 << 10  # id and key together: they are copied into the predict
 # Decoding can take a hundred times a value's size, so only this much is decoded at once.
 _BYTES_AT_ONCE = 1 << 20
 _MAX_ID_GROWTH = 8  # how much longer an id can be once it is decoded and encoded again
-# The values that a format's typed decoder is sure to read as its plain one does.
+# The values that msgspec is sure to read as the JSON format's own decoder does.
 _Scalar = float | Annotated[int, msgspec.Meta(ge=-(2**63))] | str | bool | None
 
 
@@ -76,31 +75,39 @@ def read_events(events: Events, format: Format, fields: Fields) -> Reading:
 
 
 def decode_alike(events: Events, format: Format, fields: Fields) -> Rows | None:
-    """The quick way, which makes no dicts. None unless all are flat, and have the same fields.
+    """The quick way, which makes no dicts, for flat records with no field that the longest lacks.
 
-    The id and the label come first, and are null where a record lacks them.
+    A field that a record lacks is null there.
     """
     values = events.values
-    if format.typed_decoder is None:
+    if format not in (MSGPACK, JSON) or not values or not all(values):
+        return None
+    sizes = np.fromiter(map(len, values), np.int64, len(values))
+    if (longest := int(sizes.max())) > _BYTES_AT_ONCE:
         return None
     try:
-        names = _flat_names(values[0], format, fields)
-        # A field out of its turn is searched for, which would be quadratic if they all were.
-        if names is None or names != _flat_names(values[-1], format, fields):
+        example = format.decode(values[sizes.argmax()])
+        sparse = 2 * len(example) * len(values) > sizes.sum()  # their gaps could fill the memory
+        if sparse or any_nested(example.values()) or not are_plain(example):
             return None
-        decode = _decoder(format.typed_decoder, names)
-        rows = list(map(msgspec.structs.astuple, map(decode, values)))
-    except Exception:  # `decode_each` says what is wrong, if anything is
-        return None
-    return Rows(names, rows) if _within_limits(events, map(itemgetter(0), rows), format) else None
+        if format is MSGPACK:
+            alike = packed_rows(values, sizes, example, fields)
+        else:
+            alike = _json_rows(values, tuple(example))
+    except Exception:
+        return None  # `decode_each` says what is wrong, if anything is
+    if alike and _ids_fit(events, longest, partial(alike.cells, fields.id_field), format):
+        return alike
+    return None
 
 
 def decode_each(events: Events, format: Format, fields: Fields) -> Sequence[Record | Refusal]:
+    longest = max(map(len, events.values), default=0)
     try:
-        if size_of(events.values) <= MAX_RECORD_BYTES:
+        if longest <= MAX_RECORD_BYTES:
             records = list(map(format.decode, events.values))
-            ids = map(dict.get, records, repeat(fields.id_field))
-            if set(map(type, records)) <= {dict} and _within_limits(events, ids, format):
+            ids = partial(cells_of, records, fields.id_field)
+            if set(map(type, records)) <= {dict} and _ids_fit(events, longest, ids, format):
                 return records
     except Unavailable:
         raise
@@ -109,30 +116,28 @@ def decode_each(events: Events, format: Format, fields: Fields) -> Sequence[Reco
     return [_decode(*pair, format, fields) for pair in zip(*events[:2], strict=True)]
 
 
-def _flat_names(value: bytes, format: Format, fields: Fields) -> tuple[str, ...] | None:
-    record = format.decode(value) if len(value) <= _BYTES_AT_ONCE else None
-    if not isinstance(record, dict) or any_nested(record.values()) or not are_plain(record):
+def _json_rows(values: list[bytes], names: tuple[str, ...]) -> Rows | None:
+    last = JSON.decode(values[-1])
+    # A field out of its turn is searched for, which would be quadratic if they all were.
+    if [name for name in names if name in last] != list(last):
         return None
-    return tuple({fields.id_field: None, fields.label_field: None} | record)
+    return Rows(names, list(map(msgspec.structs.astuple, map(_json_decoder(names), values))))
 
 
 @lru_cache(32)
-def _decoder(typed: Callable[[type], Any], names: tuple[str, ...]) -> Any:
-    """Decodes into a struct with these fields, of which the first two may be absent."""
+def _json_decoder(names: tuple[str, ...]) -> Callable[[bytes], Any]:
     rename = {f"f{place}": name for place, name in enumerate(names)}
-    optional = [(field, _Scalar, None) for field in ("f0", "f1")]
-    required = [(field, _Scalar) for field in list(rename)[2:]]
-    options: Any = {"rename": rename, "kw_only": True, "forbid_unknown_fields": True, "gc": False}
-    return typed(msgspec.defstruct("Record", [*optional, *required], **options)).decode
-
-
-def _within_limits(events: Events, ids: Iterable[Any], format: Format) -> bool:
-    """Whether the records are sure to be. Ids are measured only if one might be too long."""
-    room = MAX_ID_BYTES - max(map(len, filter(None, events.keys)), default=0)
-    longest = max(map(len, events.values), default=0)
-    return _MAX_ID_GROWTH * longest <= room or (
-        longest <= MAX_RECORD_BYTES and max(map(len, map(format.encode, ids))) <= room
+    fields = [(field, _Scalar, None) for field in rename]
+    record = msgspec.defstruct(
+        "Record", fields, rename=rename, forbid_unknown_fields=True, gc=False
     )
+    return msgspec.json.Decoder(record).decode
+
+
+def _ids_fit(events: Events, longest: int, ids: Callable[[], list[Any]], format: Format) -> bool:
+    """Whether they are sure to. They are measured only if the longest value could hold too much."""
+    room = MAX_ID_BYTES - max(map(len, filter(None, events.keys)), default=0)
+    return _MAX_ID_GROWTH * longest <= room or max(map(len, map(format.encode, ids()))) <= room
 
 
 def _decode(key: bytes | None, value: bytes, format: Format, fields: Fields) -> Record | Refusal:

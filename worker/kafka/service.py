@@ -11,6 +11,7 @@ from confluent_kafka import KafkaException
 from producers.formats import Unavailable
 from sre.errors import UserError
 from sre.learners import compile_kernels
+from worker.core import packed
 from worker.core.journal import Place
 from worker.kafka.cluster import Cluster, Retry, describe
 from worker.kafka.member import Assignment, Member, Rebalanced
@@ -37,6 +38,7 @@ class Service:
     def run(self, stop: Event) -> None:
         """Work until `stop` is set, or to the end of the input. The topics must exist."""
         compile_kernels()
+        packed.compile_kernel()
         while not stop.is_set():
             self._monitor.beat()
             try:
