@@ -60,7 +60,7 @@ def send(
     for value, key, stamp in zip(values, keys, times or repeat(0), strict=False):
         while True:
             try:
-                produce(topic, value, key, -1, check, timestamp=stamp)
+                produce(topic, value, key, -1, check, None, stamp)  # a keyword would cost 0.1 µs
                 break
             except BufferError:
                 producer.poll(0.01)

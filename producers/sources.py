@@ -1,11 +1,14 @@
 """What `sre produce` replays and `sre evaluate` reads: the same rows, as events or as tables."""
 
 import os
+import struct
 from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
+import numpy as np
 
 from producers.file_source import FileSource
 from producers.files import STANDARD_INPUT, Dialect, read_file
@@ -16,6 +19,7 @@ from sre.records import tabulate
 from sre.table import Table
 
 NAMES = (*STREAMS, "elec")
+_CELLS_AT_ONCE = 10_000
 
 
 class Source(Protocol):
@@ -52,9 +56,11 @@ class SyntheticSource(NamedTuple):
         event = msgspec.defstruct("Event", names, gc=False)
         start = 0
         for block in stream.blocks(self.rows, self.seed, self.minority_share):
-            ids = range(start, start + len(block.y))
-            yield list(map(event, ids, *block.X.T[kept].tolist(), block.y.tolist()))
-            start = ids.stop
+            ids = np.arange(start, start := start + len(block.y))
+            rows = np.column_stack((ids, block.X.take(kept, axis=1).view(np.int64), block.y))
+            # Made row by row and a few at a time, events stay in the processor's cache.
+            for part in np.array_split(rows, 1 + rows.size // _CELLS_AT_ONCE):
+                yield list(starmap(event, struct.iter_unpack(f"q{len(kept)}dq", part.tobytes())))
 
 
 def open_source(

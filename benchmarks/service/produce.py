@@ -28,14 +28,13 @@ CASES = {
 def comparisons() -> Iterator[Comparison]:
     with Broker() as broker, tempfile.TemporaryDirectory() as folder:
         for case, load in CASES.items():
-            records = [
-                (str(event["id"]).encode(), load.format.encode(event))
+            batches = [
+                [(str(event["id"]).encode(), load.format.encode(event)) for event in batch]
                 for batch in load.events()
-                for event in batch
             ]
             contestants = {
                 "sre produce": rate_of(partial(our_seconds, broker, Path(folder)), load),
-                "a bare loop": partial(bare_rate, broker, records),
+                "a bare loop": partial(bare_rate, broker, batches),
             }
             yield Comparison(case, contestants)
 
@@ -51,22 +50,23 @@ def our_seconds(broker: Broker, folder: Path, load: Load) -> float:
     return seconds
 
 
-def bare_rate(broker: Broker, records: list[tuple[bytes, bytes]]) -> float:
+def bare_rate(broker: Broker, batches: list[list[tuple[bytes, bytes]]]) -> float:
     broker.create_topic(topic := uuid.uuid4().hex)
     producer = Cluster(broker.address).producer()
     producer.list_topics(topic, timeout=10)
     started, produce = time.process_time(), producer.produce
-    for key, value in records:
-        while True:
+    for batch in batches:
+        for key, value in batch:
             try:
                 produce(topic, value, key)
-                break
             except BufferError:
-                producer.poll(0.01)
+                producer.flush()
+                produce(topic, value, key)
+        producer.poll(0)
     producer.flush()
     seconds = time.process_time() - started
-    require_sent(broker, topic, len(records))
-    return len(records) / seconds
+    require_sent(broker, topic, rows := sum(map(len, batches)))
+    return rows / seconds
 
 
 def require_sent(broker: Broker, topic: str, rows: int) -> None:

@@ -41,6 +41,7 @@ _CONSUMER = {
     "heartbeat.interval.ms": 1000,
     "fetch.queue.backoff.ms": 10,
     "queued.max.messages.kbytes": 32_768,
+    "queued.min.messages": 20_000,  # more only fill the memory, and are cold when they are read
     "topic.metadata.refresh.interval.ms": 30_000,
 }
 _PRODUCER = {"linger.ms": 20, "partitioner": "murmur2_random"}
@@ -148,6 +149,8 @@ class Cluster:
         if transactional_id:
             defaults |= _TRANSACTIONAL
             fixed["transactional.id"] = transactional_id
+        else:
+            fixed["delivery.report.only.error"] = True  # a call for each record is slow
         producer: Producer = self._client(Producer, defaults, fixed)
         return producer
 
