@@ -26,6 +26,19 @@ def test_the_demo_answers_every_event():
     assert "Every one of the 20,000 events got exactly one prediction." in done.stdout
 
 
+def test_compiling_is_announced_once():
+    code = """
+import sys, numba, worker.cli.compiling, worker.cli.console
+sys.stderr.isatty = lambda: True
+worker.cli.console.start_logging()
+worker.cli.compiling.announce_compiling()
+for number in 1, 1.0:
+    numba.njit(lambda x: x)(number)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stderr.count("compiling") == 1
+
+
 def test_evaluate_prints_a_table_or_json():
     assert "G-mean" in sre("evaluate", "domain1", "--rows", 3000).stdout
     result = json.loads(sre("evaluate", "domain1", "--rows", 3000, "--json").stdout)

@@ -105,9 +105,11 @@ def evaluate(source: str, **values: Any) -> None:
     from producers.export import publish
     from producers.streams import STREAMS
     from sre.evaluation.comparison import over_runs
+    from worker.cli.compiling import announce_compiling
     from worker.cli.results import print_results
 
     start_logging()
+    announce_compiling()
     _check(source, values)
     if values["plot"]:
         from sre.evaluation.plots import plot

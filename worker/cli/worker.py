@@ -143,12 +143,14 @@ def worker(**values: Any) -> None:
 
 
 def _work(values: dict[str, Any], stop: Event) -> None:
+    from worker.cli.compiling import announce_compiling
     from worker.kafka.outages import watching
     from worker.kafka.service import Service
     from worker.kafka.topics import ensure_topics, plan_topics, require_topic
     from worker.monitoring import Monitor
     from worker.monitoring.endpoints import serving
 
+    announce_compiling()
     settings = worker_settings(values)
     monitor = Monitor(settings.application.name)
     with ExitStack() as stack:
