@@ -10,7 +10,7 @@ from sre.arrays import Flags, Floats, Ints
 from sre.default.examples import Examples
 from sre.default.forest import TREES, Forest
 from sre.default.nearby import Nearby
-from sre.default.opinions import consult
+from sre.default.opinions import consult, space
 from sre.default.parts import Bytes, Part, section
 from sre.default.ranks import Ranks
 from sre.default.scaling import Scaling
@@ -23,6 +23,7 @@ BALANCE = 0.03  # The trees see at least this much rare weight for each unit of 
 FEW = 40  # With less rare weight than this, all weights are raised, or no cut would pay.
 ROWS_PER_TREE = 500  # A block regrows a tree for this many of its rows,
 NEW_TREES_AFRESH = 12  # or this many if it brings most of what is known.
+TRUSTED = 0.2  # Trees with less weight than this in the blend are regrown half as fast.
 COLUMNS_TRIED = 16
 RANKED_ROWS = 500  # Rows are ranked among about this many of their contemporaries.
 LINE = Temper(doubt=1.0, wander=1e-8, shift=2e-7, sharpen=2e-5, pace=0.2)
@@ -55,11 +56,15 @@ class Concept(Part):
         self._leaves: Bytes | None = None  # Of the stored examples, once they are needed.
         self._prepare()
 
+    @property
+    def least_weight(self) -> float:
+        """Of the stored examples of either class."""
+        return min(self.examples.totals())
+
     def consult(self, X: Floats, blend: Tracker) -> Consultation:
         rows = len(X)
-        inputs = np.zeros((2, rows, self._lanes))
         found = np.empty((rows, TREES), np.uint8), np.zeros((rows, NARROW)), np.empty(rows)
-        consult(X, *self._members, blend.weights, blend.link, inputs, *found)
+        consult(X, *self._members, blend.weights, blend.link, *space(self._width), *found)
         return Consultation(*found)
 
     def fade(self, kept: float) -> None:
@@ -68,19 +73,19 @@ class Concept(Part):
         self.line.unsettle(0.5 * (1 - kept))
         self.ranked.unsettle(0.5 * (1 - kept))
 
-    def learn(self, block: Block, leaves: Bytes, rare: int) -> None:
+    def learn(self, block: Block, leaves: Bytes, rare: int, trees_weight: float) -> None:
         X, y, examples = block.X, block.y, self.examples
         self.age += 1
-        afresh = examples.totals().min() < 2 * rare
+        new = math.ceil(len(y) / ROWS_PER_TREE / (1 if trees_weight > TRUSTED else 2))
+        new = NEW_TREES_AFRESH if self.least_weight < 2 * rare else new
         examples.weights *= 0.5 ** (rare / HALF_LIFE)
         stored_leaves = self._store(block, leaves)
 
-        factors, prior = _balanced(examples.totals())
+        factors, prior = _balanced(*examples.totals())
         weights = examples.weights * factors.take(examples.y)
         self.scaling.adapt(examples.X)
         self.line.learn(self.scaling.encode(X, self._lanes), y, rare)
         self._learn_ranks(block, rare)
-        new = NEW_TREES_AFRESH if afresh else math.ceil(len(y) / ROWS_PER_TREE)
         columns = self._columns_to_try(block.random)
         rows = examples.X, examples.y, weights, stored_leaves
         odds = self.forest.learn(*rows, prior, columns, new, int(self.age[0]))
@@ -127,7 +132,7 @@ class Concept(Part):
         """Add the block to the examples and select among them. Returns their leaves."""
         examples = self.examples
         known = self.forest.leaves(examples.X) if self._leaves is None else self._leaves
-        odds = self.forest.odds(leaves, _balanced(examples.totals())[1])
+        odds = self.forest.odds(leaves, _balanced(*examples.totals())[1])
         examples.add(block.X, block.y, _errors(odds, block.y))
         kept = examples.select(block.room, block.random)
         self._leaves = np.concatenate((known, leaves)).take(kept, axis=0)
@@ -166,10 +171,11 @@ def _line(width: int, temper: Temper) -> Tracker:
     return line
 
 
-def _balanced(totals: Floats) -> tuple[Floats, float]:
+def _balanced(negative: float, positive: float) -> tuple[Floats, float]:
     """What each class's weights are multiplied by for the trees, and the odds that result."""
-    factors = np.minimum(1, totals.min() / BALANCE / totals) * max(1, FEW / totals.min())
-    return factors, float(totals[1] * factors[1] / (totals[0] * factors[0]))
+    least = min(negative, positive)
+    low, high = (min(1, least / BALANCE / w) * max(1, FEW / least) for w in (negative, positive))
+    return np.array((low, high)), positive * high / (negative * low)
 
 
 def _errors(odds: Floats, y: Flags) -> Floats:

@@ -54,7 +54,7 @@ class Detector(Part):
         """Returns whether the concept drifted."""
         concept, onset = self.concepts[0], None
         seen = concept.consult(block.X, self.blend)
-        if concept.examples.totals().min() > 1:
+        if concept.least_weight > 1:
             onset = self.watch.onset(seen.chances, block.y, self._rare(block))
             concept.line.jolt(JOLT * self.watch.evidence)
             if onset is None:
@@ -63,7 +63,7 @@ class Detector(Part):
                 block = block._replace(X=block.X[onset:], y=block.y[onset:])
                 concept = self._change_concept(block)
                 seen = concept.consult(block.X, self.blend)
-        concept.learn(block, seen.leaves, self._rare(block))
+        concept.learn(block, seen.leaves, self._rare(block), self.blend.weights[TREES])
         return onset is not None
 
     def widen(self, width: int) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from sre.arrays import Flags, Floats, Ints
 from sre.columns import LIMIT
 from sre.default.parts import LARGE, Part
+from sre.jit import kernel
 from sre.stored import State, read, require
 
 EASY = 0.03  # The chance of keeping a row follows its weight, times its error plus this.
@@ -24,9 +25,9 @@ class Examples(Part):
     def __len__(self) -> int:
         return len(self.y)
 
-    def totals(self) -> Floats:
+    def totals(self) -> tuple[float, float]:
         """The weight of the negatives, and of the positives."""
-        return np.add(np.bincount(self.y, self.weights, 2), 0.5, dtype=np.float64)
+        return _totals(self.y, self.weights)
 
     def typical_negatives(self, count: int) -> Floats:
         """Evenly spaced by weight, which undoes the preference for hard rows."""
@@ -76,3 +77,11 @@ class Examples(Part):
         require(not np.any(np.abs(self.X) > LIMIT), "X")
         self.weights = read(state, "weights", np.float64, (len(self),), (0, LARGE))
         self.errors = read(state, "errors", np.float64, (len(self),), (0, 1))
+
+
+@kernel
+def _totals(y: Flags, weights: Floats) -> tuple[float, float]:
+    negative = positive = 0.5
+    for row, weight in enumerate(weights):
+        negative, positive = negative + weight * (not y[row]), positive + weight * y[row]
+    return negative, positive

@@ -68,12 +68,12 @@ class Forest(Part):
         fit = y, weights, leaves, self.ridge[0], STEP, self.values, odds, slopes, work
         _refit(by_age[new:], *fit)
 
-        values = np.fmax(X.T[columns], -np.inf)
+        values = np.fmax(X.T[columns], -np.inf, order="C")
         order = values.argsort(axis=1)
-        ordered, at = np.take_along_axis(values, order, axis=1), np.empty(len(y), np.uint8)
+        at = np.empty(len(y), np.uint8)
         for tree in by_age[:new]:
             nodes = self.features[tree], self.cuts[tree], self.children[tree], self.gains[tree]
-            grow(X, columns, order, ordered, slopes, self.ridge[0], LEAST_GAIN, *nodes, at, work)
+            grow(X, columns, order, values, slopes, self.ridge[0], LEAST_GAIN, *nodes, at, work)
             leaves[:, tree], self.births[tree] = at, block
             _refit(np.array([tree]), *fit)
         return odds

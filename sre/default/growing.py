@@ -20,7 +20,7 @@ WORKSPACE = 9
 def _scan(
     column: int,
     order: Ints,
-    ordered: Floats,
+    values: Floats,
     slopes: Floats,
     at: Bytes,
     first: int,
@@ -33,7 +33,7 @@ def _scan(
         node = at[row]
         if node < first:
             continue
-        value, left_g, left_h = ordered[column, place], work[node, LEFT_G], work[node, LEFT_H]
+        value, left_g, left_h = values[column, row], work[node, LEFT_G], work[node, LEFT_H]
         left, right = left_h + ridge, work[node, H] - left_h + ridge
         merit = left_g**2 * right + (work[node, G] - left_g) ** 2 * left
         if merit > work[node, BEST] * left * right and value > work[node, LAST]:
@@ -48,7 +48,7 @@ def grow(
     X: Floats,
     columns: Ints,
     order: Ints,
-    ordered: Floats,
+    values: Floats,
     slopes: Floats,
     ridge: float,
     least_gain: float,
@@ -61,8 +61,8 @@ def grow(
 ) -> None:
     """Fill in a tree, and leave in `at` each row's leaf.
 
-    `order` sorts the rows by each of `columns`, missing values first, and `ordered` holds the
-    sorted values. `slopes` has each row's gradient and curvature.
+    `values` holds each of `columns`, where missing is minus infinity, and `order` sorts the rows
+    by each. `slopes` has each row's gradient and curvature.
     """
     for node in range(NODES - 1):  # A root and pairs of children never fill the last place.
         features[node], cuts[node], children[node], gains[node] = 0, math.inf, node, 0.0
@@ -80,7 +80,7 @@ def grow(
         for column in range(len(columns)):
             for node in range(first, end):
                 work[node, LEFT_G], work[node, LEFT_H], work[node, LAST] = 0.0, 0.0, math.inf
-            _scan(column, order, ordered, slopes, at, first, ridge, work)
+            _scan(column, order, values, slopes, at, first, ridge, work)
         size = end
         for node in range(first, end):
             if work[node, COLUMN] >= 0 and size + 2 <= NODES:

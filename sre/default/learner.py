@@ -89,10 +89,10 @@ class DefaultLearner:
             encoded = self._columns.encode(X)
             for label, detector in self._known:
                 probabilities[:, label] = detector.chances(encoded)
-        _share_out(probabilities)
         return probabilities, self.decide(probabilities)
 
     def decide(self, probabilities: Floats) -> Ints:
+        """Each row's class, by the rare ones' probabilities. It makes each row sum to 1."""
         predictions = np.empty(len(probabilities), np.int64)
         _decide(self._thresholds, self._bar, probabilities, predictions)
         return predictions
@@ -167,20 +167,8 @@ class DefaultLearner:
 
 
 @kernel
-def _share_out(probabilities: Floats) -> None:
-    """Give class 0 what the others leave, and scale those down if they claim more than all."""
-    for chances in probabilities:
-        score = 0.0
-        for label in range(1, len(chances)):
-            score += chances[label]
-        chances[0] = max(1 - score, 0.0)
-        for label in range(1, len(chances)):
-            chances[label] /= max(score, 1.0)
-
-
-@kernel
 def _decide(thresholds: Floats, bar: float, probabilities: Floats, predictions: Ints) -> None:
-    """Predict the class furthest above its threshold.
+    """Give class 0 what the others leave, and predict the one furthest above its threshold.
 
     Unless `bar` is NaN, it alone says which rows are flagged.
     """
@@ -190,5 +178,8 @@ def _decide(thresholds: Floats, bar: float, probabilities: Floats, predictions: 
             score += chances[label]
             if chances[label] * thresholds[best] > chances[best] * thresholds[label]:
                 best = label
+        chances[0] = max(1 - score, 0.0)
         likely = chances[best] > thresholds[best] * (chances[0] + chances[best])
         predictions[row] = best * (likely if math.isnan(bar) else score > bar)
+        for label in range(1, len(chances)):
+            chances[label] /= max(score, 1.0)

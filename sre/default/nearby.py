@@ -7,11 +7,12 @@ import numpy as np
 from sre.arrays import Flags, Floats, Ints, Singles
 from sre.default.parts import LARGE, Part
 from sre.jit import inlined
-from sre.lanes import WIDE, lane, load, repeat
-from sre.stored import State, read
+from sre.lanes import WIDE, aligned_zeros, load, repeat, total
+from sre.stored import State, read, require
 
-VOTERS = 512  # Of each class.
+VOTERS = 256  # Of each class.
 MAX_COLUMNS = 64
+NEGLIGIBLE = 0.05  # The least useful columns are left out, up to this share of importance.
 BLUR = 0.003  # Added to each squared distance.
 
 
@@ -21,47 +22,61 @@ class Nearby(Part):
     def __init__(self) -> None:
         self.columns: Ints = np.empty(0, np.int64)
         self.stretch: Floats = np.empty(0)
-        # [class, column, voter]. After the columns comes the voter's weight.
-        self.voters: Singles = np.zeros((2, 1, VOTERS), np.float32)
+        self.voters: Singles = _seats(0)
 
     @staticmethod
     def newest(y: Flags) -> Ints:
         return np.concatenate([np.flatnonzero(y == label)[-VOTERS:] for label in (False, True)])
 
     def elect(self, standard: Floats, y: Flags, weights: Floats, importance: Floats) -> None:
+        """The rows are those that `newest` chose, with the negatives first."""
         useful = np.argsort(-importance, kind="stable")[:MAX_COLUMNS]
+        useful = useful[: 1 + importance[useful].cumsum().searchsorted(1 - NEGLIGIBLE)]
         stretch = np.sqrt(importance[useful])
         self.columns, self.stretch = useful + 1, stretch / math.sqrt(np.square(stretch).sum() or 1)
         voters = np.column_stack((standard.take(self.columns, axis=1) * self.stretch, weights))
-        self.voters = np.zeros((2, len(useful) + 1, VOTERS), np.float32)
-        for label in 0, 1:
-            own = voters[y == label]
-            self.voters[label, :, : len(own)] = own.T
+        seated = np.zeros((2, VOTERS, len(useful) + 1), np.float32)
+        negatives = len(y) - np.count_nonzero(y)
+        seated[0, :negatives], seated[1, : len(y) - negatives] = (
+            voters[:negatives],
+            voters[negatives:],
+        )
+        self.voters = _seats(len(useful))
+        self.voters[:] = seated.reshape(2, -1, WIDE, len(useful) + 1).swapaxes(2, 3)
 
     def restore(self, state: State, width: int) -> None:
         self.columns = read(state, "columns", np.int64, (None,), (1, width))
+        require(len(self.columns) <= MAX_COLUMNS, "columns")
         self.stretch = read(state, "stretch", np.float64, self.columns.shape, (0, 2))
-        shape = 2, len(self.columns) + 1, VOTERS
-        self.voters = read(state, "voters", np.float32, shape, (-LARGE, LARGE))
+        self.voters = _seats(len(self.columns))
+        self.voters[:] = read(state, "voters", np.float32, self.voters.shape, (-LARGE, LARGE))
+
+
+def _seats(columns: int) -> Singles:
+    """[class, group, column, voter]. After the columns comes the voter's weight."""
+    return aligned_zeros((2, VOTERS // WIDE, columns + 1, WIDE), np.float32)
 
 
 @inlined
-def votes(
-    columns: Ints, stretch: Floats, voters: Singles, label: int, standard: Floats, row: int
-) -> float:
-    """The sum of a class's weights, each over the 16th power of its distance."""
-    sums = repeat(np.float32(0))
-    for start in range(0, VOTERS, WIDE):
-        squares = repeat(np.float32(BLUR))
-        for place in range(len(columns)):
-            value = standard[row, np.uint64(columns[place])] * stretch[place]
-            gaps = load(voters, (label, place, start)) - value
-            squares += gaps * gaps
-        squares *= squares
-        squares *= squares
-        sums += load(voters, (label, len(columns), start)) / (squares * squares)
-    a = b = c = d = np.float32(0)
-    for first in range(0, WIDE, 4):
-        a, b = a + lane(sums, first), b + lane(sums, first + 1)
-        c, d = c + lane(sums, first + 2), d + lane(sums, first + 3)
-    return float((a + b) + (c + d)) + 1e-30
+def locate(columns: Ints, stretch: Floats, standard: Floats, row: int, points: Singles) -> None:
+    for place in range(len(columns)):
+        points[row, place] = standard[row, np.uint64(columns[place])] * stretch[place]
+
+
+@inlined
+def count_votes(voters: Singles, points: Singles, rows: int, votes: Floats) -> None:
+    """For each row and class, the sum of the voters' weights over their distances' 16th powers."""
+    columns = voters.shape[2] - 1
+    votes[:rows] = 1e-30
+    for label in range(2):
+        for group in range(voters.shape[1]):  # One group fits the fastest cache, and all do not.
+            for row in range(rows):
+                squares = repeat(np.float32(BLUR))
+                for place in range(columns):
+                    gaps = load(voters, (label, group, place, 0)) - points[row, place]
+                    squares += gaps * gaps
+                squares *= squares
+                squares *= squares
+                votes[row, label] += total(
+                    load(voters, (label, group, columns, 0)) / (squares * squares)
+                )

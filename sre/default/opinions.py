@@ -1,25 +1,37 @@
 """The one kernel that scores rows: every member's opinion, and then their blend."""
 
 import math
+from functools import lru_cache
+
+import numpy as np
 
 from sre.arrays import Floats, Ints, Singles
 from sre.default.forest import find_leaves, sum_leaves
-from sre.default.nearby import votes
+from sre.default.nearby import MAX_COLUMNS, count_votes, locate
 from sre.default.parts import Bytes, within
 from sre.default.ranks import rank
 from sre.default.scaling import standardise
-from sre.default.tracker import chance
+from sre.default.tracker import chance, lanes_for
 from sre.jit import inlined, kernel
+from sre.lanes import aligned_zeros
 
 MEMBERS = ("trees", "line", "line on ranks", "neighbours")
 CONSTANT, TREES, LINE, RANKED, NEARBY = range(5)  # The columns of a row of opinions.
+TILE = 32  # Rows that are worked on together.
 BOLDEST = 12.0  # No opinion is surer than this, in log-odds.
 CERTAINTY = 1e-9  # No score is nearer than this to 0 or 1.
 
 
+@lru_cache(16)
+def space(width: int) -> tuple[Floats, Singles, Floats]:
+    """For `consult` to work in. Threads can share it, as a kernel holds the GIL."""
+    lines = aligned_zeros((2, TILE, lanes_for(width + 1)))
+    return lines, np.zeros((TILE, MAX_COLUMNS), np.float32), np.zeros((TILE, 2))
+
+
 @inlined
 def _log_odds(probability: float) -> float:
-    return math.log(probability / (1 - probability))
+    return within(math.log(probability / (1 - probability)), BOLDEST)
 
 
 @kernel
@@ -41,25 +53,33 @@ def consult(
     voters: Singles,
     blend: Floats,
     blend_link: Floats,
-    inputs: Floats,
+    lines: Floats,
+    points: Singles,
+    votes: Floats,
     leaves: Bytes,
     opinions: Floats,
     chances: Floats,
 ) -> None:
-    """Fill in the last four arrays. `base` is the log-odds of a positive among all rows."""
-    standard, ranks = inputs[0], inputs[1]
-    for row in range(len(X)):
-        standardise(rulers, X, row, standard)
-        rank(spans, X, row, ranks)
-        find_leaves(features, cuts, children, X, row, leaves)
-    for row in range(len(X)):
-        against = votes(columns, stretch, voters, 0, standard, row)
-        nearby = math.log(votes(columns, stretch, voters, 1, standard, row) / against) / 2
-        opinions[row, CONSTANT] = 1.0
-        opinions[row, TREES] = within(base + sum_leaves(values, leaves, row), BOLDEST)
-        opinions[row, LINE] = within(_log_odds(chance(line, line_link, standard, row)), BOLDEST)
-        opinions[row, RANKED] = within(_log_odds(chance(ranked, ranked_link, ranks, row)), BOLDEST)
-        opinions[row, NEARBY] = within(nearby, BOLDEST)
+    """Fill in the last three arrays. The three before them come from `space`.
+
+    `base` is the log-odds of a positive among all rows.
+    """
+    standard, ranks = lines[0], lines[1]
+    for start in range(0, len(X), TILE):
+        tile = slice(start, start + TILE)
+        rows, found, said = X[tile], leaves[tile], opinions[tile]
+        for row in range(len(rows)):
+            standardise(rulers, rows, row, standard)
+            rank(spans, rows, row, ranks)
+            locate(columns, stretch, standard, row, points)
+            find_leaves(features, cuts, children, rows, row, found)
+        count_votes(voters, points, len(rows), votes)
+        for row in range(len(rows)):
+            said[row, CONSTANT] = 1.0
+            said[row, TREES] = within(base + sum_leaves(values, found, row), BOLDEST)
+            said[row, LINE] = _log_odds(chance(line, line_link, standard, row))
+            said[row, RANKED] = _log_odds(chance(ranked, ranked_link, ranks, row))
+            said[row, NEARBY] = within(math.log(votes[row, 1] / votes[row, 0]) / 2, BOLDEST)
     for row in range(len(X)):
         blended = chance(blend, blend_link, opinions, row)
         chances[row] = min(blended, 1 - CERTAINTY) if blended > CERTAINTY else CERTAINTY

@@ -14,7 +14,7 @@ import numpy as np
 from sre.arrays import Flags, Floats
 from sre.default.parts import LARGE, Part, sigmoid, within
 from sre.jit import inlined, kernel
-from sre.lanes import NARROW, load, padded, repeat, store, total
+from sre.lanes import NARROW, aligned_zeros, load, padded, repeat, store, total
 from sre.stored import State, read
 
 GROUP = 64  # Covariances are kept within groups of this many inputs, so cost is linear in width.
@@ -48,7 +48,7 @@ class Tracker(Part):
     def __init__(self, inputs: int, temper: Temper) -> None:
         self._temper, lanes = temper, lanes_for(inputs)
         self.weights: Floats = np.zeros(lanes)
-        self.covariance: Floats = np.zeros((lanes, min(lanes, GROUP)))
+        self.covariance: Floats = aligned_zeros((lanes, min(lanes, GROUP)))
         self.velocity: Floats = np.zeros(lanes)
         self.wander: Floats = np.zeros(lanes)
         self.noise: Floats = np.zeros((2, 2))  # Rows by [side of the boundary, label].
@@ -74,8 +74,8 @@ class Tracker(Part):
     def restore(self, state: State) -> None:
         for name in "weights", "covariance", "velocity", "wander", "noise", "link":
             least = 0 if name in ("wander", "noise", "link") else -LARGE
-            shape = getattr(self, name).shape
-            setattr(self, name, read(state, name, np.float64, shape, (least, LARGE)))
+            own = getattr(self, name)
+            own[:] = read(state, name, np.float64, own.shape, (least, LARGE))
 
 
 @inlined

@@ -83,8 +83,8 @@ def test_scoring_is_the_blend_of_the_members_opinions():
             1, np.nan_to_num((x - centres) * inverses).clip(-scaling.REACH, scaling.REACH)
         ]
         point = standard[voters.columns] * voters.stretch
-        squares = np.square(voters.voters[:, :-1] - point[:, None]).sum(axis=1) + nearby.BLUR
-        against, towards = (voters.voters[:, -1] / squares**8).sum(axis=1)
+        squares = np.square(voters.voters[:, :, :-1] - point[:, None]).sum(axis=2) + nearby.BLUR
+        against, towards = (voters.voters[:, :, -1] / squares**8).sum(axis=(1, 2))
         members = (
             concept.base + sum(leaf_value(tree, x) for tree in range(forest.TREES)),
             logit(chance(concept.line, standard)),
