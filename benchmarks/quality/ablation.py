@@ -12,6 +12,7 @@ from benchmarks.quality.default import SEEDS, pooled_merit
 from benchmarks.quality.replay import replay, stream, table_of
 from benchmarks.quality.shapes import CHECKING, TUNING
 from sre.default import concept, detector, drift, examples, forest, opinions, threshold
+from sre.default.corrector import Corrector
 from sre.model import Model
 
 ROWS = 100_000
@@ -41,6 +42,7 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
         "nothing": nullcontext(),
         **{name: _silenced(member) for member, name in members},
         "selection of hard examples": patch.object(examples, "EASY", 1e6),
+        "correction of scores": patch.object(Corrector, "correct", return_value=False),
         "tuned ridge": patch.object(forest.Forest, "tune_ridge"),
         "drift detection": patch.object(drift, "ALARM", np.inf),
         "early blocks": patch.object(Model, "early_rows", None),

@@ -1,8 +1,7 @@
 """Average precision on public files, test-then-train, beside boosting and a random forest.
 
-Each learner scores 1,000 rows and then learns them, and is measured from row 1,000. Learning sooner
-is an advantage, so the default also runs without its early blocks, and the forest with each label
-at once.
+Each learner is measured from row 1,000. Using a label at once is an advantage, so the default and
+the forest run both that way and as boosting does, learning once in 1,000 rows.
 """
 
 import tempfile
@@ -20,6 +19,7 @@ from benchmarks.harness import Figure
 from benchmarks.library.learner import run_moa
 from benchmarks.quality.replay import file_table, replay
 from sre.arrays import Floats
+from sre.default.corrector import Corrector
 from sre.model import Model
 from sre.table import Table
 
@@ -46,7 +46,10 @@ def figures() -> Iterator[Figure]:
 
 def contestants(table: Table) -> Iterator[tuple[str, Floats]]:
     yield "default preset", replay(table).scored.scores
-    with patch.object(Model, "early_rows", None):
+    with (
+        patch.object(Model, "early_rows", None),
+        patch.object(Corrector, "correct", return_value=False),
+    ):
         unhurried = replay(table).scored.scores
     yield "default preset, once a chunk", unhurried
     yield "paper preset", replay(table, preset="paper").scored.scores

@@ -8,14 +8,13 @@ from numpy.random import Generator
 
 from sre.arrays import Flags, Floats, Ints
 from sre.default.examples import Examples
-from sre.default.forest import TREES, Forest
+from sre.default.forest import Forest
 from sre.default.nearby import Nearby
-from sre.default.opinions import consult, space
+from sre.default.opinions import consult, sheets, space
 from sre.default.parts import Bytes, Part, section
 from sre.default.ranks import Ranks
 from sre.default.scaling import Scaling
 from sre.default.tracker import Temper, Tracker
-from sre.lanes import NARROW
 from sre.stored import State, read
 
 HALF_LIFE = 600  # Of a stored example's weight, in rare examples.
@@ -61,11 +60,14 @@ class Concept(Part):
         """Of the stored examples of either class."""
         return min(self.examples.totals())
 
+    def score(self, X: Floats, blend: Tracker, chances: Floats, label: int) -> None:
+        """Write each row's chance in column `label`."""
+        consult(X, chances, label, blend.weights, blend.link, *self._members, *space(self._width))
+
     def consult(self, X: Floats, blend: Tracker) -> Consultation:
-        rows = len(X)
-        found = np.empty((rows, TREES), np.uint8), np.zeros((rows, NARROW)), np.empty(rows)
-        consult(X, *self._members, blend.weights, blend.link, *space(self._width), *found)
-        return Consultation(*found)
+        chances, kept, work = np.empty((len(X), 1)), sheets(len(X)), space(self._width)[:-2]
+        consult(X, chances, 0, blend.weights, blend.link, *self._members, *work, *kept)
+        return Consultation(*kept, chances.ravel())
 
     def fade(self, kept: float) -> None:
         """After a drift, trust the past less."""

@@ -47,9 +47,6 @@ class Detector(Part):
         margins: Floats = (opinions * self.blend.weights).sum(axis=1)
         return margins
 
-    def chances(self, X: Floats) -> Floats:
-        return self.concepts[0].consult(X, self.blend).chances
-
     def learn(self, block: Block) -> bool:
         """Returns whether the concept drifted."""
         concept, onset = self.concepts[0], None

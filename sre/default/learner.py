@@ -88,7 +88,7 @@ class DefaultLearner:
         if self.ready:
             encoded = self._columns.encode(X)
             for label, detector in self._known:
-                probabilities[:, label] = detector.chances(encoded)
+                detector.concepts[0].score(encoded, detector.blend, probabilities, label)
         return probabilities, self.decide(probabilities)
 
     def decide(self, probabilities: Floats) -> Ints:

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from sre.arrays import Floats, Ints, Singles
+from sre.default import forest
 from sre.default.forest import find_leaves, sum_leaves
 from sre.default.nearby import MAX_COLUMNS, count_votes, locate
 from sre.default.parts import Bytes, within
@@ -13,7 +14,7 @@ from sre.default.ranks import rank
 from sre.default.scaling import standardise
 from sre.default.tracker import chance, lanes_for
 from sre.jit import inlined, kernel
-from sre.lanes import aligned_zeros
+from sre.lanes import NARROW, aligned_zeros
 
 MEMBERS = ("trees", "line", "line on ranks", "neighbours")
 CONSTANT, TREES, LINE, RANKED, NEARBY = range(5)  # The columns of a row of opinions.
@@ -23,10 +24,15 @@ CERTAINTY = 1e-9  # No score is nearer than this to 0 or 1.
 
 
 @lru_cache(16)
-def space(width: int) -> tuple[Floats, Singles, Floats]:
+def space(width: int) -> tuple[Floats, Singles, Floats, Bytes, Floats]:
     """For `consult` to work in. Threads can share it, as a kernel holds the GIL."""
     lines = aligned_zeros((2, TILE, lanes_for(width + 1)))
-    return lines, np.zeros((TILE, MAX_COLUMNS), np.float32), np.zeros((TILE, 2))
+    return lines, np.zeros((TILE, MAX_COLUMNS), np.float32), np.zeros((TILE, 2)), *sheets(TILE)
+
+
+def sheets(rows: int) -> tuple[Bytes, Floats]:
+    """For each row's leaves, and its members' opinions."""
+    return np.empty((rows, forest.TREES), np.uint8), np.zeros((rows, NARROW))
 
 
 @inlined
@@ -37,6 +43,10 @@ def _log_odds(probability: float) -> float:
 @kernel
 def consult(
     X: Floats,
+    chances: Floats,
+    label: int,
+    blend: Floats,
+    blend_link: Floats,
     base: float,
     rulers: Floats,
     spans: Floats,
@@ -51,23 +61,20 @@ def consult(
     columns: Ints,
     stretch: Floats,
     voters: Singles,
-    blend: Floats,
-    blend_link: Floats,
     lines: Floats,
     points: Singles,
     votes: Floats,
     leaves: Bytes,
     opinions: Floats,
-    chances: Floats,
 ) -> None:
-    """Fill in the last three arrays. The three before them come from `space`.
+    """Fill in column `label` of `chances`. `base` is the log-odds of a positive among all rows.
 
-    `base` is the log-odds of a positive among all rows.
+    The last five arrays come from `space`. To keep `leaves` and `opinions`, give them a row each.
     """
     standard, ranks = lines[0], lines[1]
     for start in range(0, len(X), TILE):
-        tile = slice(start, start + TILE)
-        rows, found, said = X[tile], leaves[tile], opinions[tile]
+        rows, first = X[start : start + TILE], start % len(leaves)
+        found, said = leaves[first:], opinions[first:]
         for row in range(len(rows)):
             standardise(rulers, rows, row, standard)
             rank(spans, rows, row, ranks)
@@ -80,6 +87,6 @@ def consult(
             said[row, LINE] = _log_odds(chance(line, line_link, standard, row))
             said[row, RANKED] = _log_odds(chance(ranked, ranked_link, ranks, row))
             said[row, NEARBY] = within(math.log(votes[row, 1] / votes[row, 0]) / 2, BOLDEST)
-    for row in range(len(X)):
-        blended = chance(blend, blend_link, opinions, row)
-        chances[row] = min(blended, 1 - CERTAINTY) if blended > CERTAINTY else CERTAINTY
+        for row in range(len(rows)):
+            blended = min(chance(blend, blend_link, said, row), 1 - CERTAINTY)
+            chances[start + row, label] = blended if blended > CERTAINTY else CERTAINTY

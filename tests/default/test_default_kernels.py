@@ -77,7 +77,7 @@ def test_scoring_is_the_blend_of_the_members_opinions():
         floor, ceiling, slope = tracker.link
         return floor + (ceiling - floor) * expit(slope * tracker.weights[: len(inputs)] @ inputs)
 
-    for x, score in zip(X[3000:], detector.chances(X[3000:]), strict=True):
+    for x, score in zip(X[3000:], concept.consult(X[3000:], detector.blend).chances, strict=True):
         centres, inverses = concept.scaling.rulers
         standard = np.r_[
             1, np.nan_to_num((x - centres) * inverses).clip(-scaling.REACH, scaling.REACH)
