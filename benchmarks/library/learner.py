@@ -1,59 +1,47 @@
-"""Each preset beside MOA's ensembles of ten Hoeffding trees, test-then-train on the same rows.
+"""Each preset beside MOA's bag of ten Hoeffding trees, test-then-train on the same rows.
 
 MOA is charged for its learning thread alone, not for its garbage collector or compiler.
 """
 
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-import sre
-from benchmarks.harness import PEER_SOURCES, Comparison, peer_file, run
-from producers.streams import STREAMS
+from benchmarks.harness import PEER_SOURCES, Figure, peer_file, run
+from benchmarks.library import data
+from benchmarks.library.timing import beside, in_batches, rate
+from producers.streams import BLOCK_ROWS, STREAMS
 from sre.arrays import Floats, Ints
+from sre.learners import compile_kernels
 
-BATCH_ROWS = 1000
-WARM_UP_ROWS = 30_000
-FOREST_ROWS = 60_000  # It is slow, and only gets slower as its trees grow.
-
-
-def comparisons() -> Iterator[Comparison]:
-    for name in ("sea_s", "hyper"):
-        blocks = list(STREAMS[name].blocks())
-        X = np.concatenate([block.X for block in blocks])
-        y = np.concatenate([block.y for block in blocks])
-        bagging = {"MOA OzaBag, ten trees": partial(moa, X, y, "meta.OzaBag -s 10")}
-        yield Comparison(name, {"SRE, paper preset": partial(ours, X, y, "paper")} | bagging)
-        first = X[:FOREST_ROWS], y[:FOREST_ROWS]
-        forest = {"MOA ARF, ten trees": partial(moa, *first, "meta.AdaptiveRandomForest -s 10")}
-        default = {"SRE, default preset": partial(ours, X, y, "default")}
-        yield Comparison(name, default | bagging | forest)
+PAPER_ROWS = {"sea_s": 400_000, "hyper": 100_000}
+UNSEEN_ROWS = {3: 200_000, 50: 50_000, 500: 10_000}  # By features. MOA takes seconds for each.
+SMALL_ROWS = 5000
 
 
-def ours(X: Floats, y: Ints, preset: str) -> float:
-    with threadpool_limits(1):
-        _test_then_train(X[:WARM_UP_ROWS], y[:WARM_UP_ROWS], preset)
-        start = time.process_time()
-        _test_then_train(X, y, preset)
-        return len(y) / (time.process_time() - start)
+def beside_moa() -> Iterator[Figure]:
+    compile_kernels()
+    for case, X, y in _cases():
+        peer = {"MOA OzaBag": partial(_moa_rate, X, y)}
+        yield from beside(f"{case}, {len(y):,} rows", partial(rate, in_batches(X, y)), peer)
 
 
-def _test_then_train(X: Floats, y: Ints, preset: str) -> None:
-    model = sre.SREClassifier(preset=preset, random_state=0)
-    for start in range(0, len(y), BATCH_ROWS):
-        batch = slice(start, start + BATCH_ROWS)
-        if start:
-            model.predict_proba(X[batch])
-        model.partial_fit(X[batch], y[batch])
+def _cases() -> Iterator[tuple[str, Floats, Ints]]:
+    for name, rows in PAPER_ROWS.items():
+        X, y, _ = zip(*islice(STREAMS[name].blocks(), rows // BLOCK_ROWS), strict=True)
+        yield name, np.concatenate(X), np.concatenate(y)
+    for features, rows in UNSEEN_ROWS.items():
+        for share in 0.08, 0.001:
+            yield f"{features} features, {share:.1%}", *data.numbers(rows, features, share)
+    yield f"3 features, {data.SHARE:.1%}", *data.numbers(SMALL_ROWS, 3)
 
 
-def moa(X: Floats, y: Ints, learner: str) -> float:
-    seconds, _accuracy = run_moa(X, y, learner).splitlines()[-1].split()
+def _moa_rate(X: Floats, y: Ints) -> float:
+    seconds, _accuracy = run_moa(X, y, "meta.OzaBag -s 10").splitlines()[-1].split()
     return len(y) / float(seconds)
 
 

@@ -23,6 +23,8 @@ import moa.options.ClassOption;
  * each row's probability of class 1 there. A fifth is how many rows it scores before it learns them.
  */
 public class TimeMoa {
+    static final long WARM_UP_NANOSECONDS = 1_000_000_000L;
+
     public static void main(String[] arguments) throws Exception {
         InstancesHeader header = header(Integer.parseInt(arguments[1]));
         List<Instance> rows = load(Path.of(arguments[0]), header);
@@ -31,8 +33,11 @@ public class TimeMoa {
             Files.write(Path.of(arguments[3]), scores(learner(arguments[2], header), rows, block));
             return;
         }
-        // An untimed learner goes first, so that the JIT has compiled every path.
-        testThenTrain(learner(arguments[2], header), rows.subList(0, rows.size() / 3));
+        // Untimed learners go first, so that the JIT has compiled every path.
+        long warm = System.nanoTime() + WARM_UP_NANOSECONDS;
+        do {
+            testThenTrain(learner(arguments[2], header), rows.subList(0, rows.size() / 3));
+        } while (System.nanoTime() < warm);
 
         Classifier learner = learner(arguments[2], header);
         ThreadMXBean threads = ManagementFactory.getThreadMXBean();
