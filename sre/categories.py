@@ -40,9 +40,9 @@ class Categories:
         self._partners.widen(nominal, numeric)
         self._load(self.state(), nominal)
 
-    def encode(self, codes: Floats, targets: Ints, out: Floats) -> None:
-        """Write the numbers for each column of codes, starting at its column in `targets`."""
-        _look_up(self._codes, self._numbers, codes, targets, out)
+    def encode(self, X: Floats, sources: Ints, starts: Ints, out: Floats) -> None:
+        """Write the numbers for each of X's `sources` columns, from its column in `starts` on."""
+        _look_up(self._codes, self._numbers, X, sources, starts, out)
 
     def learn(self, codes: Floats, numbers: Floats, y: Ints) -> None:
         """Count a block, given as its nominal and its numeric columns."""
@@ -130,10 +130,13 @@ def _rows_seen(tallies: Floats, column: int, slot: int) -> float:
 
 
 @kernel
-def _look_up(known: Floats, numbers: Floats, codes: Floats, targets: Ints, out: Floats) -> None:
-    for column, target in enumerate(targets):
-        for row in range(len(codes)):
-            code = codes[row, column]
+def _look_up(
+    known: Floats, numbers: Floats, X: Floats, sources: Ints, starts: Ints, out: Floats
+) -> None:
+    for column, source in enumerate(sources):
+        target = starts[source]
+        for row in range(len(X)):
+            code = X[row, source]
             slot = _find(known, column, code)
             unknown = code if math.isnan(code) else 0.0
             for output in range(numbers.shape[2]):

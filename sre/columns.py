@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sre.arrays import Flags, Floats, Ints
 from sre.categories import Categories
 from sre.jit import kernel
-from sre.lanes import NARROW, padded
+from sre.lanes import NARROW, padded, repeat, store
 from sre.stored import State, read
 
 LIMIT = 1e100  # Squares of values up to this can be summed for ever.
@@ -49,12 +49,13 @@ class Columns:
 
     def encode(self, X: Floats) -> Floats:
         """Rows of `width` numbers, padded with NaN to whole lanes."""
-        if X.shape[1] != len(self._nominal):
-            raise ValueError(f"rows have {X.shape[1]} columns, not {len(self._nominal)}")
-        out = np.empty((len(X), padded(self.width, NARROW)))
-        _fence_in(X, self._fences, self._starts, self.width, out)
-        if len(self._sources):
-            self._categories.encode(X.take(self._sources, axis=1), self._targets, out)
+        rows, columns = X.shape
+        if columns != self.count:
+            raise ValueError(f"rows have {columns} columns, not {self.count}")
+        out = np.empty((rows, self._padded_width))
+        _fence_in(X, self._fences, self._starts, out)
+        if self.width > columns:
+            self._categories.encode(X, self._sources, self._starts, out)
         return out
 
     def learn(self, X: Floats, y: Ints) -> None:
@@ -78,7 +79,7 @@ class Columns:
         self.owners = np.repeat(np.arange(self.count), widths)  # Of each encoded column.
         self._nominal, self._starts = nominal, np.cumsum(widths) - widths
         self._sources, self._numeric = np.flatnonzero(nominal), np.flatnonzero(~nominal)
-        self._targets = self._starts[self._sources]
+        self._padded_width = padded(self.width, NARROW)
 
 
 @kernel
@@ -103,12 +104,11 @@ def _set_fences(extremes: Floats, reach: float, fences: Floats) -> None:
 
 
 @kernel
-def _fence_in(X: Floats, fences: Floats, starts: Ints, width: int, out: Floats) -> None:
+def _fence_in(X: Floats, fences: Floats, starts: Ints, out: Floats) -> None:
     for row in range(len(X)):
+        store(out, (row, out.shape[1] - NARROW), repeat(math.nan))
         for column in range(X.shape[1]):
             value = X[row, column]
             value = fences[0, column] if value < fences[0, column] else value
             value = fences[1, column] if value > fences[1, column] else value
             out[row, np.uint64(starts[column])] = value if abs(value) <= LIMIT else math.nan
-        for column in range(width, out.shape[1]):
-            out[row, column] = math.nan

@@ -4,37 +4,30 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from numbers import Integral
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
-from msgspec import Struct
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from sre import inputs
 from sre.arrays import Floats, Ints
 from sre.errors import UserError
 from sre.explanations import reasons
-from sre.fields import Fields
+from sre.inputs import Interface, checked_labels
 from sre.model import Model, Scored, Snapshot, read_model_file
+from sre.one_record import OneRecord
 from sre.settings import LearnerSettings
 from sre.snapshot import pack, write_file
 from sre.table import Table
 
 _SETTINGS = [setting.name for setting in fields(LearnerSettings) if setting.name != "seed"]
-
-
-class _Interface(Struct):
-    """How the estimator's caller names classes and columns."""
-
-    labels: list[Any]  # in the model's order, the common class first
-    names: tuple[str, ...] = ()  # of the columns, by position
-    named: bool = False  # by the caller, in a data frame
+_settings_of = attrgetter(*_SETTINGS)
 
 
 class _SavedEstimator(Snapshot):
-    interface: _Interface | None = None
+    interface: Interface | None = None
 
 
 class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -87,7 +80,7 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.partial_fit(X, y)
         if self.model_.gathered:
             self.model_.learn()
-            self._one_record = inputs.OneRecord(self.model_.columns)
+            self._follow_columns()
         if not self.model_.learned[0]:
             raise UserError("y holds one class only; fit needs rows of the common class too")
         return self
@@ -97,26 +90,25 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Pass `classes` first if the labels are not 0 and 1, and some may be absent from this call.
         """
-        y = inputs.checked_labels(y)
+        y = checked_labels(y)
         if not hasattr(self, "model_"):
             self._start(X, y, classes)
         if self.alert_rate and self.preset == "paper":
             raise UserError("the paper preset predicts by vote: leave alert_rate out")
         self._apply_parameters()
-        tables, labels, model = self._tables(X), self._class_numbers(y), self.model_
-        if (rows := sum(map(len, tables))) != len(labels):
-            raise UserError(f"X has {rows} rows and y has {len(labels)}; they must match")
-        known = model.columns
-        for table in tables:
-            model.take(Table(table.columns, table.values, labels[: len(table)]))
-            labels = labels[len(table) :]
-        if model.columns is not known:
-            self._one_record = inputs.OneRecord(model.columns)
+        if (values := self._one_record.all_values(X)) is not None:
+            labels = self._interface.class_numbers(y, rows=1)
+            self.model_.take(Table(self.model_.columns, values, labels))
+        else:
+            for examples in self._interface.labelled(self._tables(X), y):
+                self.model_.take(examples)
+        self._follow_columns()
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
-        return self._score(X)[0].take(self._numbers, axis=1)
+        probabilities = self._score(X)[0]
+        return probabilities if self._order is None else probabilities.take(self._order, axis=1)
 
     def predict(self, X: Any) -> Any:
         """The class that serves `objective`, which is not always the most probable one."""
@@ -125,8 +117,7 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def reasons(self, X: Any) -> list[list[str]]:
         """For each row that `predict` flags, up to three features that raised its score most."""
-        self._require_fitted()
-        model, tables = self.model_, self._tables(X)
+        tables, model = self._tables(X), self.model_
         return [row for table in tables for row in reasons(model, table, model.score(table))]
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -144,94 +135,58 @@ class SREClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self = cls(
             random_state=seed, nominal=model.fields.nominal, drop=model.fields.drop, **parameters
         )
-        self._attach(model, saved.interface or _Interface(list(model.fields.classes or (0, 1))))
+        self._attach(model, saved.interface or Interface(list(model.fields.classes or (0, 1))))
         return self
 
     def _start(self, X: Any, y: Any, classes: Any) -> None:
-        labels = inputs.in_model_order(y, classes)
-        names = inputs.frame_names(X)
-        interface = _Interface(labels, names or (), named=names is not None)
-        if names is None and not inputs.are_records(X):
-            interface.names = inputs.positional_names(inputs.checked_array(X).shape[1])
-        seed = self.random_state
+        interface, seed = Interface.of(X, y, classes), self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        record_fields = Fields(
-            classes=() if labels == [0, 1] else tuple(map(str, labels)),
-            nominal=_names(self.nominal) + inputs.categorical_names(X, interface.names),
-            drop=_names(self.drop),
-        )
+        record_fields = interface.fields(X, _names(self.nominal), _names(self.drop))
         settings = LearnerSettings(seed=seed, **self._settings())
         self._attach(Model(settings, record_fields), interface)
 
-    def _attach(self, model: Model, interface: _Interface) -> None:
+    def _attach(self, model: Model, interface: Interface) -> None:
         if len(interface.labels) != model.classes:
             raise UserError("the saved labels do not match the model's classes")
-        self.model_, self._interface, self._applied = model, interface, self._settings()
-        self._one_record = inputs.OneRecord(model.columns)
+        self.model_, self._interface, self._applied = model, interface, _settings_of(self)
+        self._one_record = OneRecord(model.columns, model.fields)
         self._labels = np.array(interface.labels)
-        self._numbers = np.argsort(self._labels)
-        self.classes_ = self._labels[self._numbers]
+        self.classes_ = np.sort(self._labels)
+        self._order = None if all(self.classes_ == self._labels) else self._labels.argsort()
         if interface.names:
             self.n_features_in_ = len(interface.names)
         if interface.named:
             self.feature_names_in_ = np.array(interface.names, object)
 
+    def _follow_columns(self) -> None:
+        if self._one_record.columns is not self.model_.columns:
+            self._one_record = OneRecord(self.model_.columns, self.model_.fields)
+
     def _settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SETTINGS}
+        return dict(zip(_SETTINGS, _settings_of(self), strict=True))
 
     def _apply_parameters(self) -> None:
         """Let `set_params` take effect on a model that is already learning."""
-        if (settings := self._settings()) != self._applied:
-            self.model_.change(replace(self.model_.settings, **settings), self.model_.fields)
-            self._applied = settings
+        if _settings_of(self) != self._applied:
+            model = self.model_
+            model.change(replace(model.settings, **self._settings()), model.fields)
+            self._applied = _settings_of(self)
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "model_"):
             raise NotFittedError("This SREClassifier is not fitted yet; call fit or partial_fit.")
 
     def _score(self, X: Any) -> tuple[Floats, Ints]:
-        self._require_fitted()
-        if (values := self._one_record.values(X)) is not None:
+        if hasattr(self, "model_") and (values := self._one_record.values(X)) is not None:
             return self.model_.ensemble.score(values)
-        scored = Scored.join([self.model_.score(table) for table in self._tables(X)])
+        tables = self._tables(X)
+        scored = Scored.join(list(map(self.model_.score, tables)))
         return scored.probabilities, scored.predictions
 
     def _tables(self, X: Any) -> list[Table]:
-        model, known = self.model_, self._interface.names
-        if inputs.are_records(X):
-            return inputs.tables_from_records(X, model.fields)
-        names = inputs.frame_names(X)
-        if names is None or (known and not self._interface.named):
-            array = inputs.checked_array(X)
-            names = known or inputs.positional_names(array.shape[1])
-            if array.shape[1] != len(names):
-                raise UserError(
-                    f"X has {array.shape[1]} features, but SREClassifier is expecting "
-                    f"{len(names)} features as input."
-                )
-            X = X if hasattr(X, "columns") else array
-        if not len(X):
-            raise UserError("X has no rows; give at least one")
-        if names != known and model.columns:
-            _require_overlap(names, model)
-        return [inputs.table_from_columns(X, names, model.fields)]
-
-    def _class_numbers(self, y: Any) -> Ints:
-        places = np.searchsorted(self.classes_, y).clip(max=len(self.classes_) - 1)
-        if (unknown := self.classes_[places] != y).any():
-            raise UserError(
-                f"y holds {y[unknown][0]!r}, which is not among {self.classes_.tolist()}; "
-                "pass every class as `classes` in the first call of partial_fit"
-            )
-        numbers: Ints = self._numbers[places].astype(np.int64)
-        return numbers
-
-
-def _require_overlap(names: tuple[str, ...], model: Model) -> None:
-    known = {column.name.partition(".")[0] for column in model.columns}
-    if known.isdisjoint(name.partition(".")[0] for name in names):
-        raise UserError(f"X has none of the model's features, such as {min(known)!r}; name them")
+        self._require_fitted()
+        return self._interface.tables(X, self.model_.fields, self.model_.columns)
 
 
 def _names(given: Sequence[str]) -> tuple[str, ...]:

@@ -101,23 +101,11 @@ def spread(values: Iterable[float | None]) -> float | None:
 
 
 def _tabulate(X: Any, y: Any) -> tuple[Fields, list[Table]]:
-    from sre import inputs  # It imports scikit-learn, which the command line can do without.
+    # It imports scikit-learn, which the command line can do without.
+    from sre.inputs import Interface, checked_labels
 
-    y = inputs.checked_labels(y)
-    order = inputs.in_model_order(y, None)
-    labels = (y[:, None] == np.array(order)).argmax(axis=1)
-    fields = Fields(classes=tuple(map(str, order)) if len(order) > 2 else ())
-    if inputs.are_records(X):
-        tables = inputs.tables_from_records(X, fields)
-    else:
-        X = X if hasattr(X, "columns") else inputs.checked_array(X)
-        names = inputs.frame_names(X) or inputs.positional_names(X.shape[1])
-        fields = replace(fields, nominal=inputs.categorical_names(X, names))
-        tables = [inputs.table_from_columns(X, names, fields)]
-    *cuts, rows = np.cumsum(list(map(len, tables)))
-    if rows != len(y):
-        raise UserError(f"X has {rows} rows and y has {len(y)}; they must match")
-    parts = zip(tables, np.split(labels, cuts), strict=True)
-    whole = (Table(table.columns, table.values, part) for table, part in parts)
+    interface = Interface.of(X, y := checked_labels(y))
+    fields = interface.fields(X)
+    whole = interface.labelled(interface.tables(X, fields), y)
     # In pieces, so that models are sized as they grow.
     return fields, [t[at : at + 4000] for t in whole for at in range(0, len(t), 4000)]

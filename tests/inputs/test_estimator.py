@@ -68,15 +68,29 @@ def test_frames_and_dicts_in_any_batches_give_the_same_scores(data):
     assert np.array_equal(expected, whole.predict_proba(frame[frame.columns[::-1]][:50]))
 
 
-def test_one_dict_scores_as_it_does_in_a_batch():
-    X = np.random.default_rng(0).random((2500, 3))
-    records = [dict(zip("cab", row, strict=True)) for row in X.tolist()]
-    model = SREClassifier().partial_fit([{"a": 0, "b": 0}] * 1000, [0] * 1000)
-    model.partial_fit(records, X[:, 0] > 0.9)
-    odd = [records[0] | {"c": value} for value in ("0.95", None, True, 10**400, "x", [1])]
+@pytest.mark.parametrize("texts", [{}, {"country": ["PT", "de ", None], "shop": [1, 2.0, "x"]}])
+def test_one_dict_is_read_as_it_is_in_a_batch(texts):
+    random = np.random.default_rng(0)
+    X = random.random((2500, 3))
+    records = [
+        dict(zip("cab", row, strict=True))
+        | {name: random.choice(np.array(texts[name], object)) for name in texts}
+        for row in X.tolist()
+    ]
+    y = [r["c"] > 0.9 or (r.get("country"), r.get("shop")) == ("PT", 2) for r in records]
+    oddities = "0.95", None, True, 10**400, "x", "2024-01-31", "?", [1], ("PT",), np.nan
+    odd = [records[0] | {name: value} for name in ("c", "new", *texts) for value in oddities]
     probes = [*records[:50], *odd, {"c": 0.95}]
-    singly = [model.predict_proba([probe])[0] for probe in probes]
-    assert np.array_equal(singly, model.predict_proba(probes))
+    together, singly = (SREClassifier(nominal=["shop"]).partial_fit(records, y) for _ in range(2))
+    scores = [singly.predict_proba([probe])[0] for probe in probes]
+    assert np.array_equal(scores, together.predict_proba(probes))
+
+    later, labels = probes * 2 + records[:1000], [False] * 2 * len(probes) + y[:1000]
+    together.partial_fit(later, labels)
+    for record, label in zip(later, labels, strict=True):
+        singly.partial_fit([record], [label])
+    assert singly.model_.columns == together.model_.columns
+    assert np.array_equal(singly.predict_proba(probes), together.predict_proba(probes))
 
 
 def test_a_saved_or_pickled_estimator_goes_on_alike(data, tmp_path):
