@@ -154,6 +154,9 @@ class Model:
 
     def _admit_columns(self, tables: list[Table], rows: int) -> None:
         """Columns join in an order that depends on the block alone, not on how it was batched."""
+        if all(t.columns == self.columns and not np.isnan(t.values).any() for t in tables):
+            self.usual_columns = self.columns
+            return
         present: Counter[Column] = Counter()
         for table in tables:
             counts = len(table) - np.isnan(table.values).sum(axis=0)

@@ -86,17 +86,14 @@ class Concept(Part):
         factors, prior = _balanced(*examples.totals())
         weights = examples.weights * factors.take(examples.y)
         self.scaling.adapt(examples.X)
-        self.line.learn(self.scaling.encode(X, self._lanes), y, rare)
+        self.line.learn(self._standardise(X), y, rare)
         self._learn_ranks(block, rare)
         columns = self._columns_to_try(block.random)
         rows = examples.X, examples.y, weights, stored_leaves
         odds = self.forest.learn(*rows, prior, columns, new, int(self.age[0]))
         examples.errors = _errors(odds, examples.y)
 
-        voters = Nearby.newest(examples.y)
-        standard = self.scaling.encode(examples.X.take(voters, axis=0), self._lanes)
-        importance = self.forest.importance(self._width)
-        self.nearby.elect(standard, examples.y[voters], examples.weights[voters], importance)
+        self.nearby.elect(examples, self._standardise, self.forest.importance(self._width))
         self._prepare()
 
     def promise(self) -> Floats:
@@ -129,6 +126,9 @@ class Concept(Part):
             getattr(self, name).restore(section(state, name))
         self._prepare()
         return self
+
+    def _standardise(self, X: Floats) -> Floats:
+        return self.scaling.encode(X, self._lanes)
 
     def _store(self, block: Block, leaves: Bytes) -> Bytes:
         """Add the block to the examples and select among them. Returns their leaves."""

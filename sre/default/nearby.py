@@ -1,18 +1,20 @@
 """A vote of the newest stored examples, in which the nearest count most."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from sre.arrays import Flags, Floats, Ints, Singles
+from sre.arrays import Floats, Ints, Singles
+from sre.default.examples import Examples
 from sre.default.parts import LARGE, Part
 from sre.jit import inlined
 from sre.lanes import WIDE, aligned_zeros, load, repeat, total
 from sre.stored import State, read, require
 
-VOTERS = 256  # Of each class.
+FEWEST_GROUPS, MOST_GROUPS = 4, 8  # Of 64 voters, for each class. More columns need more voters.
 MAX_COLUMNS = 64
-NEGLIGIBLE = 0.05  # The least useful columns are left out, up to this share of importance.
+NEGLIGIBLE = 0.03  # The least useful columns are left out, up to this share of importance.
 BLUR = 0.003  # Added to each squared distance.
 
 
@@ -24,25 +26,21 @@ class Nearby(Part):
         self.stretch: Floats = np.empty(0)
         self.voters: Singles = _seats(0)
 
-    @staticmethod
-    def newest(y: Flags) -> Ints:
-        return np.concatenate([np.flatnonzero(y == label)[-VOTERS:] for label in (False, True)])
-
-    def elect(self, standard: Floats, y: Flags, weights: Floats, importance: Floats) -> None:
-        """The rows are those that `newest` chose, with the negatives first."""
+    def elect(
+        self, examples: Examples, standardise: Callable[[Floats], Floats], importance: Floats
+    ) -> None:
         useful = np.argsort(-importance, kind="stable")[:MAX_COLUMNS]
         useful = useful[: 1 + importance[useful].cumsum().searchsorted(1 - NEGLIGIBLE)]
         stretch = np.sqrt(importance[useful])
         self.columns, self.stretch = useful + 1, stretch / math.sqrt(np.square(stretch).sum() or 1)
-        voters = np.column_stack((standard.take(self.columns, axis=1) * self.stretch, weights))
-        seated = np.zeros((2, VOTERS, len(useful) + 1), np.float32)
-        negatives = len(y) - np.count_nonzero(y)
-        seated[0, :negatives], seated[1, : len(y) - negatives] = (
-            voters[:negatives],
-            voters[negatives:],
-        )
         self.voters = _seats(len(useful))
-        self.voters[:] = seated.reshape(2, -1, WIDE, len(useful) + 1).swapaxes(2, 3)
+        for label, seats in enumerate(self.voters):
+            listed = np.zeros((len(seats) * WIDE, len(useful) + 1))
+            newest = np.flatnonzero(examples.y == bool(label))[-len(listed) :]
+            standard = standardise(examples.X.take(newest, axis=0))
+            listed[: len(newest), :-1] = standard.take(self.columns, axis=1) * self.stretch
+            listed[: len(newest), -1] = examples.weights[newest]
+            seats[:] = listed.reshape(len(seats), WIDE, -1).swapaxes(1, 2)
 
     def restore(self, state: State, width: int) -> None:
         self.columns = read(state, "columns", np.int64, (None,), (1, width))
@@ -54,7 +52,8 @@ class Nearby(Part):
 
 def _seats(columns: int) -> Singles:
     """[class, group, column, voter]. After the columns comes the voter's weight."""
-    return aligned_zeros((2, VOTERS // WIDE, columns + 1, WIDE), np.float32)
+    groups = min(max(columns, FEWEST_GROUPS), MOST_GROUPS)
+    return aligned_zeros((2, groups, columns + 1, WIDE), np.float32)
 
 
 @inlined
