@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections import Counter
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,18 +45,19 @@ def warn_of_leaks(table: Table, names: Container[str]) -> None:
 
 def warn_of_misreading(name: str, cells: Sequence[Any]) -> None:
     """Numbers and dates in a form that is read as a category."""
-    words = [cell for cell in cells if isinstance(cell, str) and _is_word(cell)]
+    texts = Counter(cell for cell in cells if isinstance(cell, str))
+    words = Counter({text: count for text, count in texts.items() if _is_word(text)})
     if not words:
         return
-    if _most(map(_OTHER_DATE.fullmatch, map(folded, words))):
+    if _most_match(_OTHER_DATE, words):
         doubt = "dates such as %r, which are read as categories; write them as 2024-01-31"
-    elif _most(map(_DECORATED_NUMBER.fullmatch, map(folded, words))):
+    elif _most_match(_DECORATED_NUMBER, words):
         doubt = "values such as %r, which are read as categories; leave out the unit"
-    elif sum(type(cell) in (int, float) for cell in cells) > len(words):
+    elif sum(type(cell) in (int, float) for cell in cells) > words.total():
         doubt = "numbers, but also text such as %r, which is read as a category; correct it"
     else:
         return
-    log.warning(f"%r holds {doubt}, or --drop the column", name, words[0])
+    log.warning(f"%r holds {doubt}, or --drop the column", name, next(iter(words)))
 
 
 def _is_word(cell: str) -> bool:
@@ -64,8 +66,9 @@ def _is_word(cell: str) -> bool:
     return text not in MISSING_MARKS and number_in(text) is None and not iso_date
 
 
-def _most(matches: Iterable[object]) -> bool:
-    return bool(np.mean(list(map(bool, matches))) > 0.9)
+def _most_match(pattern: re.Pattern[str], words: Counter[str]) -> bool:
+    matching = sum(count for word, count in words.items() if pattern.fullmatch(folded(word)))
+    return matching > 0.9 * words.total()
 
 
 def _auc(scores: Floats, positive: Flags) -> float:

@@ -28,6 +28,7 @@ class _Attribute(NamedTuple):
     name: str
     kind: str
     details: list[str]  # a nominal attribute's values, or a date's format
+    allowed: frozenset[str] = frozenset()  # the former, unquoted
 
 
 Line = tuple[int, list[str]]
@@ -41,7 +42,7 @@ def read_arff(text: Iterable[str]) -> Iterator[Batch]:
     # What a sparse row leaves out is 0, which for a nominal attribute is its first value.
     zeros = [
         "0" if kind in _NUMERIC else details[0] if kind == "nominal" else _MISSING
-        for _, kind, details in attributes
+        for _, kind, details, _ in attributes
     ]
     for group in in_groups(_row(line, zeros) for line in lines):
         columns = zip(attributes, zip(*group, strict=True), strict=True)
@@ -71,7 +72,7 @@ def _attributes(lines: Iterator[Line]) -> Iterator[_Attribute]:
             case "@data", _:
                 return
             case "@attribute", [name, "{", *values, "}"] if values:
-                yield _Attribute(_text(name), "nominal", values)
+                yield _Attribute(_text(name), "nominal", values, frozenset(map(_text, values)))
             case "@attribute", [name, kind, *more] if kind.lower() in (*_NUMERIC, "string", "date"):
                 yield _Attribute(_text(name), kind.lower(), more)
             case _:
@@ -106,14 +107,13 @@ def _values(attribute: _Attribute, tokens: Sequence[str]) -> list[Any]:
         numbers = typed(tokens, ".")
         if str not in set(map(type, numbers)):
             return numbers
-    allowed = set(map(_text, attribute.details))
-    values = {t: None if t == _MISSING else _value(attribute, t, allowed) for t in set(tokens)}
+    values = {t: None if t == _MISSING else _value(attribute, t) for t in dict.fromkeys(tokens)}
     return list(map(values.__getitem__, tokens))
 
 
-def _value(attribute: _Attribute, token: str, allowed: set[str]) -> Any:
-    (name, kind, details), text = attribute, _text(token)
-    if kind == "string" or (kind == "nominal" and text in allowed):
+def _value(attribute: _Attribute, token: str) -> Any:
+    (name, kind, details, allowed), text = attribute, _text(token)
+    if kind == "string" or text in allowed:
         return as_category(text)
     if kind in _NUMERIC:
         (number,) = typed([text], ".")

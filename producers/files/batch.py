@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
+from sre.alike import rows_of
 from sre.errors import UserError
 from sre.fields import Fields
-from sre.nesting import Record, flatten
+from sre.nesting import Record, any_nested, are_plain, flatten
 from sre.records import cells_of, dense_runs
 
-BATCH_ROWS = 2000
+BATCH_ROWS = 500  # More would not stay in the processor's cache while they are turned into columns.
 
 Row = TypeVar("Row")
 
@@ -56,6 +57,12 @@ def require_distinct(names: Sequence[str]) -> None:
 
 
 def from_records(records: list[Record]) -> Iterator[Batch]:
+    alike = rows_of(records)
+    if alike and are_plain(alike.names) and not any_nested(chain.from_iterable(alike.rows)):
+        yield Batch(
+            dict(zip(alike.names, zip(*alike.rows, strict=True), strict=True)), len(records)
+        )
+        return
     fields = Fields()
     flat = [flatten(record, fields) for record in records]
     for rows, names in dense_runs(flat):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -12,7 +13,8 @@ from sre.errors import UserError
 from sre.fields import folded, number_in
 from sre.values import NULL_MARKS
 
-_USUAL_GAPS = dict.fromkeys(NULL_MARKS | {mark.upper() for mark in NULL_MARKS} | {"NaN"})
+_USUAL_GAPS = dict.fromkeys(NULL_MARKS | {mark.upper() for mark in NULL_MARKS} | {"NaN"}, "null")
+_NUMBERS = msgspec.json.Decoder(list[int | float | None])
 _NUMERAL = (
     r"[+-]?([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+|(?=[{mark}]\d))"  # the whole part
     r"([{mark}]\d*)?(e[+-]?\d+)?"
@@ -42,19 +44,26 @@ def typed(cells: Sequence[str], decimal_mark: str | None) -> list[Any]:
     >>> typed(["7", "1.234,5", "NA", " Porto"], ",")
     [7, 1234.5, None, 'Porto']
     """
-    plain = cells
-    if decimal_mark == ",":
-        plain = [cell.replace(".", "_").replace(",", ".") for cell in cells]  # a point fails below
-    # Most columns hold only plain numerals, perhaps with gaps, and msgspec reads those at once.
-    for attempt in plain, map(_USUAL_GAPS.get, plain, plain):
-        with suppress(msgspec.ValidationError):
-            numbers = msgspec.convert(tuple(attempt), list[int | float | None], strict=False)
-            if all_fit(filter(None, numbers)):
-                return numbers
+    is_text = any(isinstance(typed_cell(cell, decimal_mark), str) for cell in cells[:1])
+    if not is_text and (numbers := _plain_numerals(cells, decimal_mark)):
+        return numbers
     values = {cell: typed_cell(cell, decimal_mark) for cell in dict.fromkeys(cells)}
     return list(map(values.__getitem__, cells))
 
 
+def _plain_numerals(cells: Sequence[str], decimal_mark: str | None) -> list[Any] | None:
+    """Most columns hold nothing else but gaps, and can be read at once as JSON."""
+    if decimal_mark == ",":
+        cells = [cell.replace(".", "_").replace(",", ".") for cell in cells]  # a point fails below
+    for attempt in cells, map(_USUAL_GAPS.get, cells, cells):
+        with suppress(msgspec.DecodeError):
+            numbers = _NUMBERS.decode(f"[{','.join(attempt)}]")
+            if len(numbers) == len(cells) and all_fit(filter(None, numbers)):
+                return numbers
+    return None
+
+
+@lru_cache(1 << 14)
 def typed_cell(cell: str, decimal_mark: str | None) -> Any:
     text = folded(cell).replace("\N{MINUS SIGN}", "-")
     if text in NULL_MARKS:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet, types
 
@@ -14,6 +15,7 @@ from sre.errors import UserError
 from sre.values import as_category
 
 _BUFFER_BYTES = 64 << 10  # for each column; without one, a whole row group is read at once
+_PLAIN = types.is_primitive, types.is_string, types.is_large_string
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -55,7 +57,18 @@ def _values(array: Any, categorical: bool) -> list[Any]:
         return [None if n is None else n / ticks for n in array.cast(pa.int64()).to_pylist()]
     if types.is_temporal(array.type):
         array = array.cast(pa.string())
-    values: list[Any] = array.to_pylist(maps_as_pydicts="lossy")
+    values = _as_list(array)
     if categorical:
         return list(map({value: as_category(value) for value in set(values)}.get, values))
     return values
+
+
+def _as_list(array: Any) -> list[Any]:
+    """Arrow makes an object for each value on its way to Python, which NumPy does without."""
+    if not any(is_plain(array.type) for is_plain in _PLAIN):
+        return list(array.to_pylist(maps_as_pydicts="lossy"))
+    values = array.drop_null().to_numpy(zero_copy_only=False)
+    if array.null_count:
+        present, values = values, np.full(len(array), None)
+        values[array.is_valid().to_numpy(zero_copy_only=False)] = present
+    return list(values.tolist())

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+import scipy  # It loads `special` on first use.
 
 from sre.arrays import Floats, Ints
 from sre.baselines.learner import Learner, OnlineLearner, Verdicts
@@ -102,7 +102,7 @@ class SklearnStyle(Foreign):
         if margins.ndim == 1:
             margins = np.column_stack((np.zeros(len(X)), margins))
         # Squashed first, or wide margins would all round to a probability of 1.
-        return _verdicts(softmax(np.arcsinh(margins), axis=1))
+        return _verdicts(scipy.special.softmax(np.arcsinh(margins), axis=1))
 
     def _filled(self, X: Floats) -> Floats:
         assert self._means is not None

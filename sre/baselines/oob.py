@@ -1,7 +1,7 @@
 """OOB, oversampling-based online bagging (Wang, Minku and Yao, 2015)."""
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy  # It loads `signal` on first use, which takes a third of a second.
 
 from sre.arrays import Floats, Ints
 from sre.baselines.bagging import OnlineBagging
@@ -19,6 +19,7 @@ class OOB(OnlineBagging):
 
     def rates(self, y: Ints) -> Floats:
         arrivals = np.arange(self.classes)[:, None] == y
-        shares, self._carried = lfilter([1 - DECAY], [1, -DECAY], arrivals, zi=self._carried)
+        fading = [1 - DECAY], [1, -DECAY]
+        shares, self._carried = scipy.signal.lfilter(*fading, arrivals, zi=self._carried)
         rates: Floats = shares.max(axis=0) / shares[y, np.arange(len(y))]
         return rates

@@ -1,7 +1,7 @@
 """SMOTE (Chawla et al., 2002), applied to each block in turn."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # It loads `spatial` on first use.
 
 from sre.arrays import Floats, Ints
 from sre.baselines.ensembles import BlockEnsemble
@@ -24,7 +24,8 @@ class SMOTE(BlockEnsemble):
         shifted = examples - np.fmin.reduce(examples)
         points = np.nan_to_num(shifted / np.fmax(np.fmax.reduce(shifted), 1e-300), nan=0.5)
         others = min(self.settings.neighbours, len(examples) - 1)
-        neighbours = KDTree(points).query(points, k=list(range(2, others + 2)) or [1])[1]
+        ranks = list(range(2, others + 2)) or [1]
+        neighbours = scipy.spatial.KDTree(points).query(points, k=ranks)[1]
         starts = np.resize(self.random.permutation(len(examples)), count)
         ends = neighbours[starts, self.random.integers(neighbours.shape[1], size=count)]
         steps = self.random.random((count, 1)) * np.nan_to_num(examples[ends] - examples[starts])

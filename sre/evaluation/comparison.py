@@ -2,22 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from statistics import stdev
 from typing import Any
 
 import numpy as np
 
-from sre.baselines.learner import OnlineLearner
-from sre.baselines.vfdt import VFDT
 from sre.errors import UserError
 from sre.evaluation.entrants import Entrant
 from sre.evaluation.summary import known_mean, rows_to_recover
 from sre.evaluation.trials import Plan, Protocol, Result, evaluate_together
 from sre.fields import Fields
-from sre.learners import compile_kernels
 from sre.metrics import METRICS
 from sre.settings import LearnerSettings
-from sre.table import Table
+from sre.table import Column, Table
 
 
 def compare(
@@ -54,17 +52,23 @@ def compare(
 
 
 def run(entrants: Sequence[Entrant], tables: Iterable[Table], plan: Plan) -> list[Result]:
-    compile_kernels()  # Or the first learner would be charged for it.
-    if any(isinstance(entrant.learner, OnlineLearner) for entrant in entrants):
-        row = np.zeros((1, 1)), np.zeros(1, np.int64), np.zeros(1, np.bool_)
-        VFDT(LearnerSettings()).test_then_train(*row)
     for entrant in entrants:
+        small = replace(entrant.settings, chunk_size=100, seed=0)
+        _warm_up(entrant.kind or "majority", small, plan.protocol)
         entrant.has_rivals = len(entrants) > 1
     results = evaluate_together(entrants, tables, plan)
     return [
         {"learner": entrant.name, "preset": entrant.settings.preset} | result
         for entrant, result in zip(entrants, results, strict=True)
     ]
+
+
+@cache
+def _warm_up(learner: str, settings: LearnerSettings, protocol: Protocol) -> None:
+    """Compile and import what a learner uses, and no more, so that it is not charged for that."""
+    X, y = np.random.default_rng(0).random((500, 2)), (np.arange(500) % 4 == 0).astype(np.int64)
+    table = Table((Column("x"), Column("y", nominal=True)), X, y)
+    evaluate_together([Entrant(learner, settings, Fields())], [table], Plan(protocol))
 
 
 def over_runs(runs: Sequence[Sequence[Result]], drifts: Sequence[int]) -> list[Result]:

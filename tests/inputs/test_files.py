@@ -199,6 +199,13 @@ def test_parquet_keeps_its_types_through_any_format(file, nested, wrap):
         assert read([format.decode(format.encode(e)) for e in file_events(path)]) == expected
 
 
+def test_parquet_gaps_leave_the_other_cells_as_they_are(file):
+    given = {"id": 2**60 + 1, "share": 0.5, "open": True, "note": "a", "never": None, "label": 1}
+    records = [given, dict.fromkeys(given) | {"label": 0}]
+    events = file_events(file(parquet_bytes(pa.Table.from_pylist(records)), "data.parquet"))
+    assert repr(events) == repr(records)
+
+
 def test_parquet_from_pandas_keeps_its_categories_and_loses_its_index(file):
     frame = pd.DataFrame({"code": pd.Categorical([7, None, 8]), "label": [0, 1, 0]}, [5, 3, 9])
     events = file_events(file(frame.to_parquet(), "data.parquet"))
