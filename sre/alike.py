@@ -17,7 +17,7 @@ from sre.table import Column
 from sre.values import Part, read_fields
 
 
-class Rows(NamedTuple):
+class Alike(NamedTuple):
     """Records as tuples, which all follow the same names."""
 
     names: tuple[str, ...]
@@ -45,17 +45,17 @@ class _Layout(NamedTuple):
     groups: list[_Group]
 
 
-def rows_of(records: Sequence[dict[str, Any]]) -> Rows | None:
+def as_tuples(records: Sequence[dict[str, Any]]) -> Alike | None:
     """None unless every record has the first one's fields, and those are several."""
     if set(map(type, records)) != {dict} or set(map(len, records)) != {max(2, len(records[0]))}:
         return None
     try:
-        return Rows(tuple(records[0]), list(map(itemgetter(*records[0]), records)))
+        return Alike(tuple(records[0]), list(map(itemgetter(*records[0]), records)))
     except KeyError:
         return None
 
 
-def features_of(alike: Rows, fields: Fields) -> list[Part] | None:
+def features_of(alike: Alike, fields: Fields) -> list[Part] | None:
     """None if something is nested, or a field that starts with a number goes on with text."""
     layout = _layout(alike.names, _first_types(alike, fields), fields)
     if layout is None:
@@ -75,7 +75,7 @@ def features_of(alike: Rows, fields: Fields) -> list[Part] | None:
     return parts
 
 
-def _first_types(alike: Rows, fields: Fields) -> tuple[type, ...]:
+def _first_types(alike: Alike, fields: Fields) -> tuple[type, ...]:
     """The type of each field's first value that is not null."""
     types = list(map(type, alike.rows[0]))
     for place, name in enumerate(alike.names) if type(None) in types else ():

@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 
 from producers.formats import JSON, MSGPACK, Format, Unavailable
-from sre.alike import Rows
+from sre.alike import Alike
 from sre.arrays import Ints
 from sre.errors import UserError
 from sre.fields import Fields
 from sre.nesting import Record, any_nested, are_plain
 from sre.records import Reading, Refusal, cells_of, read_alike, read_records
-from worker.core.packed import packed_rows
+from worker.core.packed import split_numbers
 
 MAX_RECORD_BYTES = 2 << 20
 MAX_ID_BYTES = 64 << 10  # id and key together: they are copied into the prediction
@@ -74,7 +74,7 @@ def read_events(events: Events, format: Format, fields: Fields) -> Reading:
     return reading._replace(refusals=dict(sorted(refusals.items())))
 
 
-def decode_alike(events: Events, format: Format, fields: Fields) -> Rows | None:
+def decode_alike(events: Events, format: Format, fields: Fields) -> Alike | None:
     """The quick way, which makes no dicts, for flat records with no field that the longest lacks.
 
     A field that a record lacks is null there.
@@ -91,9 +91,9 @@ def decode_alike(events: Events, format: Format, fields: Fields) -> Rows | None:
         if sparse or any_nested(example.values()) or not are_plain(example):
             return None
         if format is MSGPACK:
-            alike = packed_rows(values, sizes, example, fields)
+            alike = split_numbers(values, sizes, example, fields)
         else:
-            alike = _json_rows(values, tuple(example))
+            alike = _json_tuples(values, tuple(example))
     except Exception:
         return None  # `decode_each` says what is wrong, if anything is
     if alike and _ids_fit(events, longest, partial(alike.cells, fields.id_field), format):
@@ -116,12 +116,12 @@ def decode_each(events: Events, format: Format, fields: Fields) -> Sequence[Reco
     return [_decode(*pair, format, fields) for pair in zip(*events[:2], strict=True)]
 
 
-def _json_rows(values: list[bytes], names: tuple[str, ...]) -> Rows | None:
+def _json_tuples(values: list[bytes], names: tuple[str, ...]) -> Alike | None:
     last = JSON.decode(values[-1])
     # A field out of its turn is searched for, which would be quadratic if they all were.
     if [name for name in names if name in last] != list(last):
         return None
-    return Rows(names, list(map(msgspec.structs.astuple, map(_json_decoder(names), values))))
+    return Alike(names, list(map(msgspec.structs.astuple, map(_json_decoder(names), values))))
 
 
 @lru_cache(32)

@@ -4,33 +4,23 @@ from collections.abc import Iterable
 from copy import deepcopy
 from enum import Enum
 from itertools import chain
-from typing import Any
 
 import msgspec
 import numpy as np
 
 from sre import explanations
-from sre.arrays import Ints
 from sre.late.entries import Rules, keys_of
 from sre.model import Scored
 from sre.records import Reading
 from sre.table import Table
 from sre.windower import examples_of
 from worker.core.decoding import Events, read_events
-from worker.core.journal import (
-    Clock,
-    Entry,
-    Examples,
-    Flush,
-    Progress,
-    batched,
-    entry_slices,
-    pack_entry,
-)
+from worker.core.journal import Clock, Entry, Examples, Flush, Progress, batched, pack_entry
 from worker.core.labels import read_labels
 from worker.core.outbox import Outbox
 from worker.core.probation import Probation
 from worker.core.trainer import Trainer
+from worker.core.waiting import waiting_entries
 from worker.settings import LabelSettings, WorkerSettings
 
 _LABELS_PER_ENTRY = 10_000
@@ -40,6 +30,10 @@ class Role(Enum):
     ALONE = "alone"  # owns every partition, so it feeds its trainer from memory
     TRAINER = "trainer"  # owns the journal, and learns what it reads back from there
     FOLLOWER = "follower"  # scores with the trainer's latest snapshot
+
+    @property
+    def trains(self) -> bool:
+        return self is not Role.FOLLOWER
 
 
 class Engine:
@@ -68,7 +62,7 @@ class Engine:
 
     @property
     def has_output(self) -> bool:
-        reports = self.role is not Role.FOLLOWER and self.trainer.has_reports
+        reports = self.role.trains and self.trainer.has_reports
         caught_up = self._journalled_clock.behind and not self.clock.behind
         return bool(self.outbox.positions or self._entries) or reports or caught_up
 
@@ -116,7 +110,7 @@ class Engine:
 
     def close_stale_chunk(self, now: float) -> None:
         chunk, timeout = self.trainer.windower.chunk, self.settings.chunk_timeout
-        trains = self.settings.learn and self.role is not Role.FOLLOWER
+        trains = self.settings.learn and self.role.trains
         if timeout is None or not chunk.rows or not trains:
             return
         if self._open_since is None or self._open_since[0] != chunk.number:
@@ -132,7 +126,7 @@ class Engine:
     def take_outbox(self) -> Outbox:
         """Close the outbox. If it then fails to commit, this engine must be thrown away."""
         trainer, outbox, wanted = self.trainer, self.outbox, self.has_output
-        trains = self.role is not Role.FOLLOWER
+        trains = self.role.trains
         if trains:
             outbox.chunks = trainer.take_reports()
             classes = trainer.model.fields.class_names
@@ -170,8 +164,9 @@ class Engine:
             if settings.reasons:
                 reasons += explanations.reasons(model, table, scored)
             if settings.labels:
-                names = reading.ids[rows], events.keys[rows]
-                self._hold(table, scored, *names, events.timestamps[rows], settings.labels)
+                names, rules = (reading.ids[rows], events.keys[rows]), _rules(settings.labels)
+                for entry in waiting_entries(table, scored, *names, events.timestamps[rows], rules):
+                    self._journal(entry)
                 journalled += len(table)
             elif inline_labels and (labelled := len(table.labelled())):
                 self._journal(Examples(*examples_of(table, scored)))
@@ -179,29 +174,6 @@ class Engine:
         scored, classes = Scored.join(parts), model.fields.class_names
         self.outbox.publish(events, reading.ids, scored, classes, settings.format, reasons)
         return journalled
-
-    def _hold(
-        self,
-        table: Table,
-        scored: Scored,
-        ids: list[Any],
-        keys: list[bytes | None],
-        times: Ints,
-        labels: LabelSettings,
-    ) -> None:
-        """Leave events to wait for their labels. One without an id can only use its own label."""
-        if None in ids:
-            ids = [key if id is None else id for id, key in zip(ids, keys, strict=True)]
-        if None in ids:
-            nameless = np.array([id is None for id in ids])
-            own = examples_of(table[nameless], scored[nameless])
-            if len(own[0]):
-                self._journal(Examples(*own))
-            table, scored, times = table[~nameless], scored[~nameless], times[~nameless]
-            ids = [id for id in ids if id is not None]
-        rules, hashes = _rules(labels), keys_of(ids)
-        for rows in entry_slices(table, scored):
-            self._journal(rules.waiting(table[rows], scored[rows], hashes[rows], times[rows]))
 
 
 def _rules(labels: LabelSettings) -> Rules:

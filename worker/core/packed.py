@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from producers.formats import MSGPACK
-from sre.alike import Rows
+from sre.alike import Alike
 from sre.arrays import Flags, Floats, Ints
 from sre.fields import Fields
 from sre.jit import inlined, kernel
@@ -40,7 +40,9 @@ class _Plan(NamedTuple):
     others: tuple[str, ...]
 
 
-def packed_rows(values: list[bytes], sizes: Ints, example: Record, fields: Fields) -> Rows | None:
+def split_numbers(
+    values: list[bytes], sizes: Ints, example: Record, fields: Fields
+) -> Alike | None:
     """None unless each record has some of the example's fields, in its order, and no others."""
     plan = _plan(tuple(example), tuple(map(type, example.values())), fields)
     data, count = np.frombuffer(b"".join([*values, _PADDING]), np.uint8), len(values)
@@ -52,11 +54,11 @@ def packed_rows(values: list[bytes], sizes: Ints, example: Record, fields: Field
     head = struct.pack(">BI", ARRAY32, count * len(plan.others))
     cells = [iter(MSGPACK.decode(head + rest[:size].tobytes()))] * len(plan.others)
     rows = list(zip(*cells, strict=True)) or [()] * count
-    return Rows(plan.others, rows, Part(plan.columns, numbers))
+    return Alike(plan.others, rows, Part(plan.columns, numbers))
 
 
 def compile_kernel() -> None:
-    packed_rows([MSGPACK.encode({})], np.ones(1, np.int64), {}, Fields())
+    split_numbers([MSGPACK.encode({})], np.ones(1, np.int64), {}, Fields())
 
 
 @lru_cache(32)

@@ -94,6 +94,8 @@ def take_in_order(
     up holds nobody back.
     """
     lanes = [lane for topic in topics for lane in topic if len(lane) or not lane.caught_up]
+    if not_after is not None and all(lane.time > not_after for lane in lanes):
+        lanes = []  # as a worker that is held back finds, many times a second
     share = max(_MIN_HEAD, count // max(1, len(lanes)))
     heads = {lane: lane.head(share, now) for lane in lanes}
     limits = [] if not_after is None else [not_after]

@@ -28,28 +28,37 @@ class Checkpointer:
         self._mark()
         # Settings apply from a checkpoint on, so one goes into a shift's first transaction. A new
         # application on its own waits for something else to commit.
-        self._fresh = True
-        self.urgent = role is Role.TRAINER or trainer.ledger.events > 0
+        self._wanted, self._owed = True, role is Role.TRAINER or trainer.ledger.events > 0
 
     def _mark(self) -> None:
         self._at = time.monotonic()
         self._version = self._trainer.model.version
         self._journal_offset = self._trainer.ledger.journal_offset
-        self._started = self._trainer.ledger.events > 0
+        self._saved_milestones = self._milestones
         self._trainer.windower.reset_regret()
         self.work_seconds = 0.0
-        self._fresh = self.urgent = False
+        self._wanted = self._owed = False
 
     @property
-    def behind(self) -> bool:
+    def _milestones(self) -> tuple[object, ...]:
+        """What a restart, or a follower, can learn from a checkpoint alone."""
+        ledger = self._trainer.ledger
+        return ledger.topic, ledger.start_from, ledger.imports_offset, ledger.events > 0
+
+    @property
+    def _behind(self) -> bool:
         """Whether the journal has grown since the last checkpoint."""
         return self._trainer.ledger.journal_offset > self._journal_offset
+
+    @property
+    def _able(self) -> bool:
+        return self._role.trains and not self._trainer.rebuilding
 
     @property
     def due(self) -> bool:
         """Whether a checkpoint is worth a transaction of its own."""
         trainer, age = self._trainer, time.monotonic() - self._at
-        if self._role is Role.FOLLOWER or trainer.rebuilding:
+        if not self._able:
             return False
         learned = trainer.model.version != self._version
         stale = (
@@ -58,24 +67,29 @@ class Checkpointer:
             or trainer.model.version >= 2 * self._version  # a young model gains with every block
         )
         return (
-            self.urgent
+            self._owed
             or self._archive_due
-            or (trainer.ledger.events > 0 and not self._started)  # it ends followers' probation
+            or self._milestones != self._saved_milestones
             or (learned and stale and self._role is Role.TRAINER)
             or (self.work_seconds > MAX_WORK_SECONDS and (learned or trainer.join is not None))
-            or (self.behind and age > MAX_AGE_SECONDS)
+            or (self._behind and age > MAX_AGE_SECONDS)
         )
 
     @property
     def wanted(self) -> bool:
         """Whether one should go into the transaction that is being written."""
-        able = self._role is not Role.FOLLOWER and not self._trainer.rebuilding
-        return self.due or (able and self._fresh)
+        return self.due or (self._able and self._wanted)
 
     @property
     def _archive_due(self) -> bool:
         since = time.time() - self._trainer.ledger.archived_at
         return since > ARCHIVE_EVERY.total_seconds() and self._trainer.model.ensemble.ready
+
+    def wind_up(self) -> None:
+        """Have the next commit leave nothing to replay."""
+        if self._able:
+            self._wanted = True
+            self._owed |= self.archive() or self._behind
 
     def archive(self) -> bool:
         """Put the model as it stands into the history. False if it is there already."""

@@ -42,6 +42,7 @@ class Handover(NamedTuple):
     skipped: int  # records that retention deleted unread
     prediction_partitions: int
     journal_end: int
+    checkpoint_end: int  # where the state topic goes on after the one that was restored
     version: int  # of the model that was last committed
 
 
@@ -86,14 +87,9 @@ def take_over(
         if imported := store.latest(Shelf.IMPORTS, ledger.imports_offset):
             adopt(trainer, checkpointer, imported, settings.model_options)
         if not ledger.events and not committed.inputs:
-            checkpointer.urgent |= choose_first_positions(cluster, settings, trainer, places)
+            choose_first_positions(cluster, settings, trainer, places)
         elif settings.start_from and str(settings.start_from) != (ledger.start_from or "earliest"):
             log.warning("--start-from is for a first start; this one resumes where it stopped")
-        store.follow(
-            Shelf.IMPORTS, ledger.imports_offset, None if role is Role.ALONE else trainer.cursor
-        )
-    else:
-        store.follow(Shelf.CURRENT, origin.state_end if origin else 0)
     check_mode(trainer, settings)
 
     ledger.positions |= committed.inputs
@@ -113,6 +109,7 @@ def take_over(
         skipped,
         outputs,
         journal_end,
+        origin.state_end if origin else 0,
         committed.marks.version,
     )
 
@@ -132,7 +129,6 @@ def adopt(trainer: Trainer, checkpointer: Checkpointer, stored: Stored, options:
     """Replace the trainer's model with an imported one. The old one goes into the history."""
     model = open_import(stored, trainer, options)
     checkpointer.archive()
-    checkpointer.urgent = True
     trainer.replace_model(model)
     trainer.ledger.imports_offset, trainer.ledger.learned_at = stored.end, time.time()
     log.info("took the imported model as version %d", trainer.model.version)

@@ -38,8 +38,8 @@ def look_up(ask: Callable[[str, list[int]], dict[int, int]], places: Iterable[Pl
 
 def choose_first_positions(
     cluster: Cluster, settings: WorkerSettings, trainer: Trainer, places: list[Place]
-) -> bool:
-    """Apply --start-from before the first record is read, and say if that changed anything."""
+) -> None:
+    """Apply --start-from before the first record is read."""
     ledger, start_from = trainer.ledger, settings.start_from
     if ledger.topic != settings.topic:
         ledger.topic, ledger.start_from, ledger.positions = settings.topic, None, {}
@@ -49,13 +49,12 @@ def choose_first_positions(
             "say where to begin with --start-from earliest, latest or a time"
         )
     if start_from is None or str(start_from) == ledger.start_from:
-        return False
+        return
     ledger.start_from = str(start_from)
     if isinstance(start_from, datetime):
         ledger.positions = look_up(partial(cluster.offsets_at, moment=start_from), places)
     else:
         ledger.positions = look_up(cluster.end_offsets, places) if start_from == "latest" else {}
-    return True
 
 
 def readable_positions(

@@ -129,7 +129,7 @@ def restore(
     store: Store, settings: WorkerSettings, committed: Committed, equip: Equip, role: Role
 ) -> Loaded:
     """The application's trainer. It never starts over unless it is new or a model was imported."""
-    application, marks, trains = settings.application, committed.marks, role is not Role.FOLLOWER
+    application, marks, trains = settings.application, committed.marks, role.trains
     try:
         loaded = _load_checked(store, committed, equip, role)
     except SnapshotError as error:

@@ -8,20 +8,16 @@ import logging
 import time
 from contextlib import ExitStack, closing
 
-from sre.errors import SnapshotError
-from sre.snapshot import unpack
 from worker.core.engine import Engine, Role
 from worker.core.journal import Clock, Place
 from worker.core.notices import Notices
 from worker.core.pacing import Pacer
-from worker.core.trainer import SharedModel, Trainer
-from worker.kafka.cluster import Retry
 from worker.kafka.commit import Committer
-from worker.kafka.handover import adopt, take_over
+from worker.kafka.handover import take_over
 from worker.kafka.inputs import Inputs
+from worker.kafka.listener import Listener
 from worker.kafka.member import Assignment, Member
-from worker.kafka.recovery import entry_of
-from worker.kafka.store import Store, Stored, offset_of
+from worker.kafka.store import Store
 from worker.monitoring import Monitor
 from worker.settings import WorkerSettings
 
@@ -30,8 +26,6 @@ log = logging.getLogger("sre")
 BATCH_RECORDS = 2000
 BACKLOG_COMMIT_SECONDS = 0.1  # a worker that has caught up commits at once
 CHUNKS_AHEAD = 6  # how far all workers together may run ahead of the model on a backlog
-NEWS_SECONDS = 0.05  # the longest wait for news, when there is nothing else to do
-FRESH_MODEL_SECONDS = 5.0
 
 
 class Shift:
@@ -45,7 +39,7 @@ class Shift:
         cleanup: ExitStack,
     ) -> None:
         started = time.monotonic()
-        self._store, self._settings, self._monitor = store, settings, monitor
+        self._settings, self._monitor = settings, monitor
         handover = take_over(member.consumer, assignment.places, store, settings, cleanup)
         trainer, starts, ends = handover.trainer, handover.starts, handover.ends
         trainer.windower.timer = monitor.time_learning
@@ -55,7 +49,6 @@ class Shift:
         times = trainer.ledger.event_time, trainer.ledger.feed.latest
         topics = dict(zip(settings.inputs, times, strict=False))
         self._inputs = cleanup.enter_context(closing(Inputs(member, topics, starts, ends)))
-        self._positions = dict(starts)
         self._journal_end = handover.journal_end
 
         self._partitions = tuple(number for topic, number in starts if topic == settings.topic)
@@ -63,24 +56,23 @@ class Shift:
         self._pacer = Pacer(
             max(1, CHUNKS_AHEAD * trainer.model.settings.chunk_size * own // everyone)
         )
-        self._horizon = 0  # as a follower last heard
         self._expiring = self._held_back = False
         self._notices = Notices()
-        if handover.role is Role.FOLLOWER:
-            self._await_model(handover.version)
+        self._listener = Listener(store, self.engine, handover, monitor)
         seconds = time.monotonic() - started
         monitor.restored(self.engine, seconds, handover.skipped)
         log.info(
             "reading %d of %d partitions of %s with model version %d, restored in %.2f s",
             *(own, everyone, settings.topic, self.engine.trainer.model.version, seconds),
         )
+        if self._checkpointer.due:  # followers may be waiting for it
+            self._commit()
 
     def lags(self) -> dict[Place, int]:
         """Records not read yet, as of the last fetch."""
         lags = self._inputs.lags()
         if self.engine.role is Role.TRAINER:
-            journal = self._settings.application.journal, 0
-            lags[journal] = max(0, self._store.fetched_end(*journal) - self.engine.trainer.cursor)
+            lags[self._settings.application.journal, 0] = self._listener.journal_lag
         return lags
 
     def reached(self, ends: dict[Place, int]) -> bool:
@@ -92,13 +84,11 @@ class Shift:
             if engine.trainer.cursor < self._journal_end:
                 return False
         else:
-            positions = positions | self._positions
+            positions = positions | self._inputs.positions()
         return not self._expiring and all(positions.get(p, 0) >= end for p, end in ends.items())
 
     def step(self) -> None:
         """Take what has arrived, or a slice of a backlog, and commit it."""
-        if self._checkpointer.urgent:
-            self._commit()  # followers may be waiting for it
         deadline = time.monotonic() + BACKLOG_COMMIT_SECONDS
         while self._work() and time.monotonic() < deadline:
             pass
@@ -111,21 +101,17 @@ class Shift:
 
     def finish(self, at_end: bool) -> None:
         """The last commit, with a checkpoint so that the next start has nothing to replay."""
-        engine, checkpointer = self.engine, self._checkpointer
         if at_end:
-            engine.end_probation()
-        if engine.role is not Role.FOLLOWER:
-            checkpointer.urgent |= (
-                checkpointer.archive() or engine.has_output or checkpointer.behind
-            )
+            self.engine.end_probation()
+        self._checkpointer.wind_up()
         self._commit()
 
     def _work(self) -> bool:
         """Process one batch. Says whether more is waiting that can join the same transaction."""
         engine, inputs, labels = self.engine, self._inputs, self._settings.labels
         started = time.thread_time()
-        self._hear_news(NEWS_SECONDS if self._held_back else 0)
-        horizon = self._horizon if engine.role is Role.FOLLOWER else engine.trainer.horizon
+        self._listener.hear(wait=self._held_back)
+        horizon, before = self._listener.horizon, inputs.positions()
         room = None
         if engine.role is not Role.ALONE and not engine.trainer.rebuilding:
             room = self._pacer.room(horizon, inputs.lag, time.monotonic())
@@ -140,46 +126,13 @@ class Shift:
 
         engine.clock = Clock(self._partitions, *inputs.clock(self._settings.topic))
         self._pacer.note(engine.clock.time, examples)
-        for place, position in inputs.positions().items():
-            if position > self._positions[place]:
-                self._positions[place] = engine.outbox.positions[place] = position
+        engine.outbox.positions |= inputs.positions().items() - before.items()
         self._checkpointer.work_seconds += time.thread_time() - started
         self._held_back = held_back and not batches[0].keys
         return inputs.lag >= BATCH_RECORDS and not self._held_back
 
-    def _await_model(self, version: int) -> None:
-        """The trainer writes a checkpoint as its shift starts, and the one before may be old."""
-        deadline = time.monotonic() + FRESH_MODEL_SECONDS
-        while self.engine.trainer.model.version < version and time.monotonic() < deadline:
-            self._hear_news(NEWS_SECONDS)
-
-    def _hear_news(self, seconds: float) -> None:
-        engine, options = self.engine, self._settings.model_options
-        news = self._store.news(seconds)
-        self._horizon = news.horizon or self._horizon
-        try:
-            for message in news.journal:
-                if message.error():
-                    engine.trainer.move_to(offset_of(message))
-                else:
-                    engine.trainer.read(entry_of(message), offset_of(message))
-            if news.snapshot and engine.role is Role.FOLLOWER:
-                engine.trainer = self._open_shared(news.snapshot)
-                self._monitor.followed(engine)
-        except SnapshotError as error:
-            raise Retry(f"cannot use the state: {error}") from error
-        if news.snapshot and engine.role is not Role.FOLLOWER:
-            adopt(engine.trainer, self._checkpointer, news.snapshot, options)
-            engine.restart_probation()
-            engine.trainer.ledger.start_from = engine.trainer.ledger.start_from or "earliest"
-
-    def _open_shared(self, stored: Stored) -> Trainer:
-        trainer = Trainer.from_checkpoint(unpack(stored.data, SharedModel))
-        trainer.reconfigure(self._settings.model_options, quiet=True)
-        return trainer
-
     def _commit(self) -> None:
-        if outbox := self._committer.commit():
+        if outbox := self._committer.commit(self._inputs.positions()):
             self._monitor.committed(self.engine, outbox)
-            if self.engine.role is not Role.FOLLOWER:
+            if self.engine.role.trains:
                 self._notices.review_commit(self.engine, outbox)

@@ -4,7 +4,7 @@ import logging
 import re
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -18,7 +18,6 @@ log = logging.getLogger("sre")
 
 PART_BYTES = 500_000
 HORIZON_KEY = b"horizon"  # between checkpoints: the record time that the model has reached
-_NEWS_BYTES = 1 << 20
 # Long enough for a dead worker's open transaction to time out and be swept.
 _STALL_SECONDS = 30
 # What a broker says of a topic that was created a moment ago.
@@ -42,12 +41,6 @@ class Stored(NamedTuple):
     start: int  # the offset of its first part
     end: int  # the offset after its last
     timestamp: float
-
-
-class News(NamedTuple):
-    snapshot: Stored | None
-    horizon: int | None
-    journal: list[Message]  # entries, and end-of-partition events
 
 
 def split(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -97,7 +90,6 @@ class Store:
         self.application = application
         # A short fetch wait, since moving to another partition waits for the fetch under way.
         self.reader = cluster.consumer(application.name, fetch_wait_max_ms=25)
-        self._followed = Assembler()
         self._trims: deque[Future[Any]] = deque(maxlen=len(Shelf) + 1)
         self._trimming_failed = False
 
@@ -120,7 +112,7 @@ class Store:
         """The committed records in a range, once every transaction in it has ended."""
         if start >= end:
             return
-        self._assign([TopicPartition(topic, partition, start)])
+        self.assign([TopicPartition(topic, partition, start)])
         progressed = time.monotonic()
         while time.monotonic() - progressed < _STALL_SECONDS:
             for message in self.reader.consume(64, 0.005):
@@ -146,47 +138,7 @@ class Store:
         yield from assembler.rest()
 
     def latest(self, shelf: Shelf, start: int = 0) -> Stored | None:
-        return _last(self.snapshots(shelf, start))
-
-    def follow(self, shelf: Shelf, start: int, journal_start: int | None = None) -> None:
-        """From now on, `news` reports what is added to a shelf, and perhaps to the journal."""
-        topic = self.application.state
-        places = [TopicPartition(topic, shelf, max(self.bounds(topic, shelf)[0], start))]
-        if journal_start is not None:
-            places.append(TopicPartition(self.application.journal, 0, journal_start))
-        self._assign(places)
-        self._followed = Assembler()
-
-    def news(self, seconds: float) -> News:
-        """What has come, after waiting up to that long for anything at all."""
-        journal: list[Message] = []
-        snapshot, horizon, size = None, None, 0
-        messages = self.reader.consume(1, seconds)
-        while messages:
-            for message in messages:
-                error = message.error()
-                if (
-                    error
-                    and error.code() == KafkaError._AUTO_OFFSET_RESET
-                    and message.topic() == self.application.state
-                    and message.partition() == Shelf.CURRENT
-                ):
-                    self.follow(Shelf.CURRENT, 0)  # newer checkpoints have replaced the unread ones
-                    return News(snapshot, horizon, journal)
-                at_end = is_end(message)
-                if message.topic() == self.application.journal:
-                    journal.append(message)
-                    size += len(message)
-                elif message.key() == HORIZON_KEY:
-                    horizon = int(message.value() or 0)
-                elif not at_end:
-                    snapshot = _last(self._followed.add(message)) or snapshot
-            messages = self.reader.consume(16, 0) if size < _NEWS_BYTES else []
-        return News(snapshot, horizon, journal)
-
-    def fetched_end(self, topic: str, partition: int) -> int:
-        """A followed partition's end as of the last fetch, or -1."""
-        return self.reader.get_watermark_offsets(TopicPartition(topic, partition), cached=True)[1]
+        return next(iter(deque(self.snapshots(shelf, start), maxlen=1)), None)
 
     def trim(self, topic: str, partition: int, before: int) -> None:
         """Have old records deleted, without waiting: a later trim covers a failed one."""
@@ -197,7 +149,7 @@ class Store:
             future.add_done_callback(self._trimmed)
             self._trims.append(future)
 
-    def _assign(self, places: list[TopicPartition]) -> None:
+    def assign(self, places: list[TopicPartition]) -> None:
         for place in places:  # left to itself, the client looks a new topic up a second later
             self.reader.list_topics(place.topic, timeout=REQUEST_SECONDS)
         self.reader.assign(places)
@@ -212,7 +164,3 @@ class Store:
                 self.application.state,
                 self.application.journal,
             )
-
-
-def _last(snapshots: Iterable[Stored]) -> Stored | None:
-    return next(iter(deque(snapshots, maxlen=1)), None)
