@@ -45,7 +45,7 @@ class _Layout(NamedTuple):
     groups: list[_Group]
 
 
-def as_tuples(records: Sequence[dict[str, Any]]) -> Alike | None:
+def rows_of(records: Sequence[dict[str, Any]]) -> Alike | None:
     """None unless every record has the first one's fields, and those are several."""
     if set(map(type, records)) != {dict} or set(map(len, records)) != {max(2, len(records[0]))}:
         return None

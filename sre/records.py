@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sre.alike import Alike, as_tuples, features_of
+from sre.alike import Alike, features_of, rows_of
 from sre.arrays import Ints
 from sre.errors import UserError
 from sre.fields import Fields
@@ -42,12 +42,12 @@ def read_records(records: Sequence[Record], fields: Fields) -> Reading:
     >>> table.columns, table.values, table.labels
     ((Column(name='card.age', nominal=False),), array([[3.]]), array([1]))
     """
-    if reading := read_alike(as_tuples(records), fields):
+    if reading := read_alike(rows_of(records), fields):
         return reading
     refusals: dict[int, Refusal] = {}
     if not _are_flat(records):
         records = list(_flatten_each(records, fields, refusals))
-        if not refusals and (reading := read_alike(as_tuples(records), fields)):
+        if not refusals and (reading := read_alike(rows_of(records), fields)):
             return reading
 
     labels = _classes(cells_of(records, fields.label_field), fields, refusals)

@@ -49,7 +49,7 @@ def plainly(format):
 
 def check_both_ways(values, format, fields):
     quick = read_events(batch_of(values), format, fields)
-    with patch.object(reading, "as_tuples", lambda _: None):
+    with patch.object(reading, "rows_of", lambda _: None):
         slow = read_events(batch_of(values), plainly(format), fields)
     assert rows_of(quick.tables) == rows_of(slow.tables)
     assert repr(quick.ids) == repr(slow.ids)
