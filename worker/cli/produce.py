@@ -23,6 +23,7 @@ from worker.cli.sources import (
     format_options,
     source_options,
 )
+from worker.heap import keep_freed_memory
 
 if TYPE_CHECKING:
     from worker.kafka.cluster import Cluster
@@ -62,6 +63,7 @@ def produce(source: str, topic: str, **values: Any) -> None:
     from producers.replay import paced, replay
 
     start_logging()
+    keep_freed_memory()
     if values["out"]:
         _export(source, values)
         return

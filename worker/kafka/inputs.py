@@ -15,7 +15,7 @@ from worker.kafka.cluster import Retry
 from worker.kafka.member import Member
 from worker.kafka.store import is_end, offset_of
 
-BATCH_MESSAGES = 2000
+BATCH_MESSAGES = 4000
 BATCH_WAIT_SECONDS = 0.01
 IDLE_WAIT_SECONDS = 0.025
 BUFFER_BYTES = 24 << 20  # past its share of this, a partition is paused

@@ -13,6 +13,7 @@ from sre.errors import UserError
 from sre.learners import compile_kernels
 from worker.core import packed
 from worker.core.journal import Place
+from worker.heap import keep_freed_memory
 from worker.kafka.cluster import Cluster, Retry, describe
 from worker.kafka.member import Assignment, Member, Rebalanced
 from worker.kafka.positions import input_places, look_up
@@ -37,6 +38,7 @@ class Service:
 
     def run(self, stop: Event) -> None:
         """Work until `stop` is set, or to the end of the input. The topics must exist."""
+        keep_freed_memory()
         compile_kernels()
         packed.compile_kernel()
         while not stop.is_set():

@@ -23,7 +23,7 @@ from worker.settings import WorkerSettings
 
 log = logging.getLogger("sre")
 
-BATCH_RECORDS = 2000
+BATCH_RECORDS = 4000
 BACKLOG_COMMIT_SECONDS = 0.1  # a worker that has caught up commits at once
 CHUNKS_AHEAD = 6  # how far all workers together may run ahead of the model on a backlog
 
