@@ -1,4 +1,4 @@
-"""The quick way to read flat records that have the same fields: a row at a time, not a cell."""
+"""The quick way to read records that have the same fields: a row at a time, not a cell."""
 
 import math
 import struct
@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sre.arrays import Floats
+from sre.errors import UserError
 from sre.fields import Fields
-from sre.nesting import any_nested, are_plain
+from sre.nesting import Record, any_nested, are_plain, flatten
 from sre.table import Column
 from sre.values import Part, read_fields
 
@@ -45,12 +46,50 @@ class _Layout(NamedTuple):
     groups: list[_Group]
 
 
-def rows_of(records: Sequence[dict[str, Any]]) -> Alike | None:
+def rows_of(records: Sequence[Record]) -> Alike | None:
     """None unless every record has the first one's fields, and those are several."""
     if set(map(type, records)) != {dict} or set(map(len, records)) != {max(2, len(records[0]))}:
         return None
     try:
         return Alike(tuple(records[0]), list(map(itemgetter(*records[0]), records)))
+    except KeyError:
+        return None
+
+
+def unnested(records: Sequence[Record], fields: Fields) -> Alike | None:
+    """What `flatten` gives each record, or None unless they are all nested as the first one is."""
+    try:
+        names = tuple(flatten(records[0], fields))  # its limits then hold for the others too
+    except UserError:
+        return None
+    leaves: list[tuple[str, Sequence[Any]]] = []
+    pending: list[tuple[str, Sequence[Any]]] = [("", records)]
+    while pending:
+        prefix, cells = pending.pop()
+        if (inner := _inner_cells(cells)) is None:
+            return None
+        for key, column in inner:
+            name = f"{prefix}{key}"
+            if type(column[0]) not in (dict, list):
+                leaves.append((name, column))
+            elif not fields.is_dropped(name):
+                pending.append((f"{name}.", column))
+    if not leaves or tuple(name for name, _ in leaves) != names:  # one is kept whole, or is twice
+        return None
+    return Alike(names, list(zip(*(column for _, column in leaves), strict=True)))
+
+
+def _inner_cells(containers: Sequence[Any]) -> Iterable[tuple[Any, Sequence[Any]]] | None:
+    """Each key of some maps, or each place of some lists, with its cells. None if they differ."""
+    first = containers[0]
+    if len(set(map(type, containers))) > 1 or len(set(map(len, containers))) > 1:
+        return None
+    if type(first) is list:
+        return enumerate(zip(*containers, strict=True))
+    if type(first) is not dict or not are_plain(first):
+        return None
+    try:
+        return [(key, list(map(itemgetter(key), containers))) for key in first]
     except KeyError:
         return None
 
@@ -96,7 +135,7 @@ def _layout(names: tuple[str, ...], types: tuple[type, ...], fields: Fields) -> 
         if nominal is False and issubclass(types[place], float | int):
             numbers.append(place)
             codes[place] = "d"
-        elif name != fields.label_field:  # a nested label is refused as it is read
+        else:
             others.setdefault(nominal, []).append(place)
     groups = [_Group(tuple(names[p] for p in own), own, role) for role, own in others.items()]
     columns = tuple(Column(names[place]) for place in numbers)

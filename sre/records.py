@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sre.alike import Alike, features_of, rows_of
+from sre.alike import Alike, features_of, rows_of, unnested
 from sre.arrays import Ints
 from sre.errors import UserError
 from sre.fields import Fields
@@ -46,9 +46,9 @@ def read_records(records: Sequence[Record], fields: Fields) -> Reading:
         return reading
     refusals: dict[int, Refusal] = {}
     if not _are_flat(records):
-        records = list(_flatten_each(records, fields, refusals))
-        if not refusals and (reading := read_alike(rows_of(records), fields)):
+        if reading := read_alike(unnested(records, fields), fields):
             return reading
+        records = list(_flatten_each(records, fields, refusals))
 
     labels = _classes(cells_of(records, fields.label_field), fields, refusals)
     if refusals:
@@ -67,9 +67,11 @@ def read_alike(alike: Alike | None, fields: Fields) -> Reading | None:
         return None
     refusals: dict[int, Refusal] = {}
     labels = _classes(alike.cells(fields.label_field), fields, refusals)
+    table, ids = _assemble(parts, labels, fields), alike.cells(fields.id_field)
     if refusals:
-        return None
-    return Reading([_assemble(parts, labels, fields)], alike.cells(fields.id_field), {})
+        usable = [index for index in range(len(ids)) if index not in refusals]
+        table, ids = table[np.array(usable, np.int64)], [ids[index] for index in usable]
+    return Reading([table] if ids else [], ids, refusals)
 
 
 def tabulate(
@@ -136,22 +138,28 @@ def _are_flat(records: Sequence[Record]) -> bool:
 
 
 def _classes(labels: list[Any], fields: Fields, refusals: dict[int, Refusal]) -> Ints:
-    def number(label: object) -> int:
-        found = None if label is None else fields.class_of(label)
-        return UNLABELLED if found is None else found
+    """Each label's class. One that has none is added to the refusals."""
+
+    def meaning(label: object) -> int | Refusal:
+        try:
+            number = None if label is None else fields.class_of(label)
+        except UserError as error:
+            return Refusal("unknown_label", str(error))
+        return UNLABELLED if number is None else number
 
     try:
-        known = {label: number(label) for label in set(labels)}
-        if len(known) == 1:
-            return np.full(len(labels), known[labels[0]])
-        return np.fromiter(map(known.__getitem__, labels), np.int64, len(labels))
-    except (UserError, TypeError):
-        numbers = np.full(len(labels), UNLABELLED)
-    for index, label in enumerate(labels):
-        try:
-            numbers[index] = number(label)
-        except UserError as error:
-            refusals[index] = Refusal("unknown_label", str(error))
+        known = {label: meaning(label) for label in set(labels)}
+        meanings = map(known.__getitem__, labels)
+        if set(map(type, known.values())) == {int}:
+            return np.fromiter(meanings, np.int64, len(labels))
+    except TypeError:  # one cannot be hashed
+        meanings = map(meaning, labels)
+    numbers = np.full(len(labels), UNLABELLED)
+    for index, found in enumerate(meanings):
+        if isinstance(found, Refusal):
+            refusals[index] = found
+        else:
+            numbers[index] = found
     return numbers
 
 

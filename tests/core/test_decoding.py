@@ -12,15 +12,16 @@ from hypothesis import strategies as st
 
 from producers.formats import JSON, MSGPACK
 from sre import records as reading
+from sre.alike import unnested
 from sre.fields import Fields
-from tests.core.strategies import scalars, values
+from tests.core.strategies import keys, scalars, values
 from tests.inputs.helpers import rows_of
 from worker.core.decoding import MAX_ID_BYTES, Events, decode_alike, read_events
 from worker.core.labels import read_labels
 from worker.settings import LabelSettings
 
 options = st.sampled_from(
-    [{}, {"nominal": ("a",)}, {"drop": ("b",)}, {"positive": "x"}, {"id_field": "b"}]
+    [{}, {"nominal": ("a",)}, {"drop": ("b",)}, {"positive": "x"}, {"id_field": "a.b"}]
 )
 numbers = st.floats() | st.integers(-(2**63), 2**64 - 1) | st.booleans() | st.none()
 labels = st.sampled_from([0, 1, 1.0, True, "1", None])
@@ -32,6 +33,17 @@ similar_records = st.sampled_from([numbers, scalars, values]).flatmap(
         min_size=1,
         max_size=5,
     )
+)
+shapes = st.recursive(
+    st.sampled_from([numbers, scalars, values]),
+    lambda inner: (
+        st.lists(inner, max_size=2).map(lambda cells: st.tuples(*cells).map(list))
+        | st.dictionaries(keys, inner, max_size=3).map(st.fixed_dictionaries)
+    ),
+    max_leaves=5,
+)
+records_of_one_shape = st.dictionaries(keys, shapes, max_size=4).flatmap(
+    lambda shape: st.lists(st.fixed_dictionaries(shape), min_size=1, max_size=3)
 )
 json_literals = st.from_regex(
     r"-?(0|[1-9][0-9]{0,25})(\.[0-9]{1,25})?([eE][+-]?[0-9]{1,3})?", fullmatch=True
@@ -49,7 +61,7 @@ def plainly(format):
 
 def check_both_ways(values, format, fields):
     quick = read_events(batch_of(values), format, fields)
-    with patch.object(reading, "rows_of", lambda _: None):
+    with patch.object(reading, "read_alike", lambda *_: None):
         slow = read_events(batch_of(values), plainly(format), fields)
     assert rows_of(quick.tables) == rows_of(slow.tables)
     assert repr(quick.ids) == repr(slow.ids)
@@ -67,6 +79,14 @@ def check_both_ways(values, format, fields):
 @example([{"a": None, "b": 1}, {"a": "x", "b": None}, {"a": 2.5, "b": True}], MSGPACK, {})
 def test_both_ways_read_similar_records_alike(records, format, options):
     check_both_ways(list(map(format.encode, records)), format, Fields(**options))
+
+
+@settings(max_examples=300)
+@given(records_of_one_shape, options)
+@example([{"a": {"b": 1}, "a.b": 2}], {})
+@example([{"a": {1: 1}}, {"a": {True: 1}}], {})
+def test_both_ways_read_nested_records_alike(records, options):
+    check_both_ways(list(map(MSGPACK.encode, records)), MSGPACK, Fields(**options))
 
 
 @settings(max_examples=200)
@@ -103,6 +123,14 @@ def test_the_quick_way_takes_wide_records_with_nulls_text_and_some_labels(encode
     format = MSGPACK if encode is msgspec.msgpack.encode else JSON
     alike = decode_alike(batch_of(list(map(encode, records))), format, Fields())
     assert reading.read_alike(alike, Fields()).ids == [7, None]
+
+
+def test_the_quick_way_takes_records_that_are_nested_alike():
+    records = [{"id": n, "card": {"age": n}, "tags": [n, "x"], "secret": [0] * n} for n in (1, 2)]
+    alike = unnested(records, Fields(drop=("secret",)))
+    assert dict(zip(alike.names, alike.rows[1], strict=True)) == {
+        "id": 2, "card.age": 2, "tags.0": 2, "tags.1": "x"
+    }  # fmt: skip
 
 
 def test_a_long_id_among_similar_records_is_refused():
