@@ -7,7 +7,19 @@ import numpy as np
 
 from sre.arrays import Floats, Ints
 from sre.jit import inlined, kernel
-from sre.paper.leaves import HIGH, LOW, Indices, Trees, decide, judge, observe, predict, refresh
+from sre.lanes import NARROW
+from sre.paper.leaves import (
+    HIGH,
+    LOW,
+    Indices,
+    Trees,
+    decide,
+    has_shape,
+    judge,
+    observe,
+    predict,
+    refresh,
+)
 from sre.paper.splits import Growth, try_split
 
 
@@ -116,6 +128,24 @@ def learn_rows(
     growth: Growth,
 ) -> int:
     """Teach one tree, whose nodes from `free` to `stop` are spare. Returns the new `free`."""
+    # Each call is compiled apart, and the first with every shape known, which saves it a fifth.
+    if X.shape[1] == NARROW and has_shape(trees, 2, NARROW):
+        return _learn_rows(trees, root, free, stop, X, y, weights, starts, growth)
+    return _learn_rows(trees, root, free, stop, X, y, weights, starts, growth)
+
+
+@inlined
+def _learn_rows(
+    trees: Trees,
+    root: int,
+    free: int,
+    stop: int,
+    X: Floats,
+    y: Ints,
+    weights: Floats,
+    starts: Indices,
+    growth: Growth,
+) -> int:
     for row in range(len(X)):
         weight = weights[row]
         if not weight > 0:

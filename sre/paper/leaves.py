@@ -54,6 +54,15 @@ class Trees(NamedTuple):
 
 
 @inlined
+def has_shape(trees: Trees, classes: int, columns: int) -> bool:
+    return (
+        trees.counts.shape[1] == trees.seen.shape[1] == trees.log_counts.shape[1] == classes
+        and trees.moments.shape[1:] == (classes, HIGH + 1, columns)
+        and trees.bayes.shape[1:] == (classes, LOG_WIDTH + 1, columns)
+    )
+
+
+@inlined
 def observe(trees: Trees, leaf: int, X: Floats, row: int, label: int, weight: float) -> None:
     """Add a row to a leaf, by West's weighted form of Welford's update."""
     moments = trees.moments

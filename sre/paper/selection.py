@@ -5,11 +5,12 @@ Sets are row numbers into whitened points. In the paper's names, `stored` is M, 
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sre.arrays import Flags, Floats, Ints, Singles
 from sre.jit import kernel
 from sre.paper.neighbours import closest, dbscan, distance_sums, has_neighbour, nearest
-from sre.paper.tiles import Tiles, tiled
+from sre.paper.tiles import POSITION, Tiles, tiled
 
 CLUSTER_POINTS = 5  # DBSCAN's core points have this many within the radius, themselves included,
 CORE_SHARE = 0.75  # and the radius is the least that makes this share of the points core.
@@ -78,8 +79,16 @@ def is_borderline(to_own: Singles, to_other: Singles) -> Flags:
 
 def _ranked(values: Singles | Floats) -> Ints:
     """A stable argsort of values that are not negative, several times faster than NumPy's."""
-    keys = values.astype(np.float32).view(np.int32).astype(np.int64) << 32
-    return np.sort(keys | np.arange(len(values))) & 0xFFFFFFFF
+    keys = np.empty(len(values), np.int64)
+    _as_keys(values.astype(np.float32).view(np.int32), keys)
+    keys.sort()
+    return keys & POSITION
+
+
+@kernel
+def _as_keys(bits: NDArray[np.int32], keys: Ints) -> None:
+    for position in range(len(keys)):
+        keys[position] = np.int64(bits[position]) << 32 | position
 
 
 def _without_noise(

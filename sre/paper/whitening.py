@@ -35,7 +35,9 @@ def whiten(block: Floats, stored: Floats, width: int) -> Singles:
     _standardise(block, stored, columns)
     if len(block) > width:
         _decorrelate(columns[:width], len(block), np.empty(width, np.float32))
-    return np.ascontiguousarray(columns[: max(width, 1), :rows].T)
+    points = np.empty((rows, max(width, 1)), np.float32)
+    _transpose(columns, points)
+    return points
 
 
 @kernel
@@ -87,3 +89,14 @@ def _decorrelate(columns: Singles, rows: int, overlaps: Singles) -> None:
             for earlier in range(feature):
                 rest -= overlaps[earlier] * load(columns, (earlier, at))
             store(columns, (feature, at), greater(lesser(rest * scale, FAR), -FAR))
+
+
+@kernel
+def _transpose(columns: Singles, points: Singles) -> None:
+    """NumPy is slow at this when rows are short."""
+    for start in range(0, len(points), WIDE):
+        part = points[start : start + WIDE]
+        for feature in range(points.shape[1]):
+            values = columns[feature, start:]
+            for row in range(len(part)):
+                part[row, feature] = values[row]
