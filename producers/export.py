@@ -4,13 +4,13 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 
 from sre.errors import UserError
 from sre.fields import number_in
+from sre.snapshot import write_file
 
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -34,13 +34,7 @@ def export(batches: Iterable[list[Any]], path: Path) -> int:
 
 def publish(path: Path, parts: Iterable[bytes]) -> None:
     """Write a file whole or not at all. Unlike a model's, it gets the usual permissions."""
-    try:
-        with TemporaryDirectory(dir=path.parent, prefix=".sre-") as folder:
-            with (draft := Path(folder, "draft")).open("wb") as file:
-                file.writelines(parts)
-            draft.replace(path)
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from error
+    write_file(path, parts, mode=0o666)
 
 
 def csv_lines(rows: Iterable[Iterable[Any]]) -> bytes:

@@ -27,6 +27,13 @@ class Columns:
         self._fences: Floats = np.empty((2, 0))
         self._lay_out(np.empty(0, np.bool_))
 
+    def admit(self, X: Floats, y: Ints, nominal: Flags) -> Floats:
+        """Learn from a block, and return it encoded without the help of its own labels."""
+        self.adapt(X, nominal)
+        encoded = self.encode(X)
+        self.learn(X, y)
+        return encoded
+
     def adapt(self, X: Floats, nominal: Flags) -> None:
         """Take in new columns, and set the fences around a block. Uses no labels."""
         known = len(self._nominal)

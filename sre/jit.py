@@ -2,6 +2,8 @@
 
 import zlib
 from collections.abc import Callable
+from functools import cache
+from numbers import Number
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -32,12 +34,19 @@ def _compile(function: Callable[..., Any], **options: bool) -> Any:
 
 
 def _fingerprint(function: Callable[..., Any]) -> int:
-    """A checksum of the sources that a kernel is built from, to go in its cache file's name.
+    """A checksum of all that a kernel is built from, to go in its cache file's name.
 
-    numba only watches the kernel's own file, and would run stale code after a callee changed.
+    numba only watches the kernel's own file, and would run stale code after a change to a callee
+    or a constant in another.
     """
     here = Path(__file__)
     files = (here, here.with_name("lanes.py"), Path(function.__code__.co_filename))
-    used = (function.__globals__.get(name, name) for name in function.__code__.co_names)
-    callees = "".join(callee.__qualname__ for callee in used if hasattr(callee, "py_func"))
-    return zlib.crc32(b"".join(file.read_bytes() for file in files) + callees.encode())
+    used = [function.__globals__.get(name, name) for name in function.__code__.co_names]
+    callees = [each.__qualname__ for each in used if hasattr(each, "py_func")]
+    constants = [each for each in used if isinstance(each, Number | tuple)]
+    return zlib.crc32(repr((list(map(_checksum, files)), callees, constants)).encode())
+
+
+@cache
+def _checksum(file: Path) -> int:
+    return zlib.crc32(file.read_bytes())

@@ -6,6 +6,7 @@ Arrays are stored as `[dtype, shape, raw bytes]`. Nothing stored is ever execute
 import os
 import struct
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
@@ -48,16 +49,18 @@ def unpack(data: bytes, kind: type[T]) -> T:
         raise SnapshotError(f"it is damaged ({error})") from error
 
 
-def write_file(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace a file in one step. Only its owner can read it: models hold real rows."""
+def write_file(
+    path: str | os.PathLike[str], data: bytes | Iterable[bytes], mode: int = 0o600
+) -> None:
+    """Replace a file in one step. By default only its owner can read it: models hold real rows."""
     target = Path(path).resolve()
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".sre-") as folder:
-            descriptor, draft = tempfile.mkstemp(dir=folder)
-            with open(descriptor, "wb") as file:
-                file.write(data)
+            (draft := Path(folder, "draft")).touch(mode)
+            with draft.open("wb") as file:
+                file.writelines([data] if isinstance(data, bytes) else data)
                 file.flush()
-                os.fsync(descriptor)
+                os.fsync(file)
             os.replace(draft, target)
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}") from error

@@ -20,7 +20,7 @@ from sre.learners import compile_kernels
 from sre.settings import PRESETS
 
 FORMATS = "csv", "csv.gz", "arff", "jsonl", "parquet"
-SHAPES = {"50 numbers": (100_000, 50, 0), "10 numbers, 10 texts": (200_000, 10, 10)}
+SHAPES = {"50 numbers": (50, 0), "10 numbers, 10 texts": (10, 10)}
 TINY_ROWS = 2000
 FIRST_PREDICTION = """
 import numpy, sre
@@ -38,7 +38,8 @@ class Cost(NamedTuple):
 def files() -> Iterator[Figure]:
     """Each is charged for what a long file costs beyond its first rows alone."""
     compile_kernels()
-    for shape, (rows, *columns) in SHAPES.items():
+    rows = 9 * HEAD_ROWS
+    for shape, columns in SHAPES.items():
         table = _labelled(HEAD_ROWS + rows, *columns)
         for suffix in FORMATS:
             short, long = _evaluate(table[:HEAD_ROWS], suffix), _evaluate(table, suffix)
@@ -46,7 +47,7 @@ def files() -> Iterator[Figure]:
             learning = json.loads(long.output)["cpu_seconds"] * rows / len(table)
             yield Figure(f"{shape}: {suffix}", rows / seconds, "rows/CPU s")
             yield Figure(f"{shape}: {suffix} / the learner alone", learning / seconds, "x")
-            more = f"{shape}: {suffix}, memory for {len(table) // HEAD_ROWS}x the rows"
+            more = f"{shape}: {suffix}, memory for ten times the rows"
             yield Figure(more, long.kilobytes / short.kilobytes, "x")
 
 

@@ -24,7 +24,8 @@ from benchmarks.library.timing import beside, in_batches, prequential, rate, sec
 from sre.learners import compile_kernels
 from sre.settings import PRESETS
 
-TRAINING_ROWS, PROBES = 10_000, 2000
+PROBES = 1000
+SCORING_SECONDS = 0.2  # Both sides go over the probes again until they have taken this long.
 SHAPES = {
     "3 numbers": (3, 0),
     "50 numbers": (50, 0),
@@ -37,10 +38,12 @@ Pairs = list[tuple[dict[str, Any], int]]
 
 def one_dict() -> Iterator[Figure]:
     """Both sides learn the same rows, and then meet others one at a time."""
-    for shape, columns in SHAPES.items():
-        table, y = data.table(TRAINING_ROWS + PROBES, *columns)
+    compile_kernels()
+    for shape, (features, texts) in SHAPES.items():
+        rows = 20_000 if features < 100 and not texts else 4000  # River is slow to learn others.
+        table, y = data.table(rows + PROBES, features, texts)
         pairs = list(zip(table.to_pylist(), y.tolist(), strict=True))
-        training, probes = pairs[:TRAINING_ROWS], pairs[TRAINING_ROWS:]
+        training, probes = pairs[:rows], pairs[rows:]
         with tempfile.TemporaryDirectory() as folder, _river(training, probes) as river:
             for preset in PRESETS:
                 model = sre.SREClassifier(preset=preset).fit(*zip(*training, strict=True))
@@ -59,7 +62,10 @@ def _one_at_a_time(folder: str, probes: Pairs, learns: bool, preset: str) -> flo
             if learns:
                 model.partial_fit([row], [label])
 
-    return len(probes) / seconds(work)
+    taken = [seconds(work)]
+    while not learns and sum(taken) < SCORING_SECONDS:
+        taken.append(seconds(work))
+    return len(probes) * len(taken) / sum(taken)
 
 
 @contextmanager
@@ -75,6 +81,7 @@ def _river(training: Pairs, probes: Pairs) -> Iterator[Callable[[str], float]]:
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_text(json.dumps([training, probes]))
         command = peer_file("bin/python"), PEER_SOURCES / "river_scoring.py", file.name
+        command += (str(SCORING_SECONDS),)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, text=True, **pipes) as process:
             ask("score")  # Or our first round would share the machine with its training.
@@ -85,7 +92,7 @@ def inputs() -> Iterator[Comparison]:
     """The default preset, test-then-train. Each ratio is what a form costs beside the first."""
     compile_kernels()
     for shape, (features, texts) in SHAPES.items():
-        table, y = data.table(min(100_000, 5_000_000 // features), features, texts)
+        table, y = data.table(min(60_000, 5_000_000 // features), features, texts)
         frame = table.to_pandas()
         if texts:
             categories = dict.fromkeys(table.column_names[features:], "category")

@@ -1,7 +1,8 @@
 """River's adaptive random forest on the dicts in a file, in rows a CPU second.
 
 It learns the first set of rows. Then, for each line of input, it prints how fast it can `score`
-the second set, or how fast a copy of it can score and `learn` that set.
+the second set, over and over for the seconds given, or how fast a copy of it can score and `learn`
+that set once.
 """
 
 import copy
@@ -24,9 +25,11 @@ for row, label in training:
 for line in sys.stdin:
     learns = line.strip() == "learn"
     model = copy.deepcopy(trained) if learns else trained
-    start = time.process_time()
-    for row, label in probes:
-        model.predict_proba_one(row)
-        if learns:
-            model.learn_one(row, label)
-    print(len(probes) / (time.process_time() - start), flush=True)
+    start, rows = time.process_time(), 0
+    while not rows or (not learns and time.process_time() - start < float(sys.argv[2])):
+        for row, label in probes:
+            model.predict_proba_one(row)
+            if learns:
+                model.learn_one(row, label)
+        rows += len(probes)
+    print(rows / (time.process_time() - start), flush=True)

@@ -4,8 +4,8 @@ import numpy as np
 
 from sre.arrays import Floats, Ints
 from sre.jit import kernel
-from sre.paper.growing import find_leaf, learn_rows, refresh_leaves
-from sre.paper.leaves import Indices, Trees, decide, predict
+from sre.paper.growing import find_leaf, learn_row
+from sre.paper.leaves import Indices, Trees, decide, predict, refresh
 from sre.paper.splits import Growth
 from sre.paper.trees import Forest, Opinions
 from sre.settings import LearnerSettings
@@ -48,14 +48,13 @@ def _interleave(
     leaves: Indices,
 ) -> None:
     for tree in range(len(sizes)):
-        root, weight, at = tree * room, weights[tree], leaves[tree]
+        root = tree * room
         free, stop = root + sizes[tree], root + room
-        for row in range(len(X)):
-            leaf = at[row] = find_leaf(trees, np.uint32(root), X, row)  # type: ignore[arg-type]
-            one = slice(row, row + 1)
-            predict(trees, leaf, X, rows[one], out[tree])
-            # With `free` as the root it skips its closing pass over the tree: one leaf has changed.
-            free = learn_rows(trees, free, free, stop, X[one], y[one], weight[one], at[one], growth)
-            refresh_leaves(trees, np.int64(leaf), leaf + 1)  # type: ignore[arg-type]
+        for row, label in enumerate(y):
+            leaf = leaves[tree, row] = find_leaf(trees, root, X, row)
+            predict(trees, leaf, X, rows[row : row + 1], out[tree])
+            free = learn_row(trees, leaf, free, stop, X, row, label, weights[tree, row], growth)
+            if trees.nodes[leaf]["stale"]:
+                refresh(trees, leaf)
         sizes[tree] = free - root
         decide(out[tree], votes[tree])

@@ -48,11 +48,8 @@ class Learner(ABC):
         """The bytes that it takes to store what it has learned, if they can be counted."""
 
     def _admit(self, X: Floats, y: Ints, nominal: Flags) -> Floats:
-        self.columns.adapt(X, nominal)
-        encoded = self.columns.encode(X)
-        self.columns.learn(X, y)
         self._seen[y] = True
-        return encoded
+        return self.columns.admit(X, y, nominal)
 
 
 class OnlineLearner(Learner):

@@ -58,7 +58,9 @@ class Ensemble:
         """Algorithm 1, lines 1-18. Columns may be appended from one block to the next."""
         if not len(X) or len(y) != len(X) or y.min() < 0 or y.max() >= self.classes:
             raise ValueError(f"a block needs rows, each with a label below {self.classes}")
-        X = self._encode_block(X, y, nominal)
+        X = self._columns.admit(X, y, nominal)
+        self._forest.widen(self._columns.width)
+        self._memory.widen(self._columns.width)
         counts = np.bincount(y, minlength=self.classes)
         self._classes_seen |= counts > 0
         self._blocks += 1
@@ -129,14 +131,6 @@ class Ensemble:
         shape = (members, classes)
         self._trained_on[:members] = read(state, "member_trained_on", np.float64, shape, (0, HUGE))
         return self
-
-    def _encode_block(self, X: Floats, y: Ints, nominal: Flags) -> Floats:
-        self._columns.adapt(X, nominal)
-        self._forest.widen(self._columns.width)
-        self._memory.widen(self._columns.width)
-        encoded = self._columns.encode(X)
-        self._columns.learn(X, y)
-        return encoded
 
     def _build_candidate(self, member: int, X: Floats, y: Ints, reused: Ints) -> None:
         # Shuffled, or the tree would make its first splits before it met a reused example.

@@ -128,42 +128,46 @@ def learn_rows(
     growth: Growth,
 ) -> int:
     """Teach one tree, whose nodes from `free` to `stop` are spare. Returns the new `free`."""
-    # Each call is compiled apart, and the first with every shape known, which saves it a fifth.
+    # The loops are compiled apart, the first with every shape known, which saves it a fifth.
     if X.shape[1] == NARROW and has_shape(trees, 2, NARROW):
-        return _learn_rows(trees, root, free, stop, X, y, weights, starts, growth)
-    return _learn_rows(trees, root, free, stop, X, y, weights, starts, growth)
+        for row in range(len(X)):
+            leaf = find_leaf(trees, starts[row], X, row)
+            free = learn_row(trees, leaf, free, stop, X, row, y[row], weights[row], growth)
+    else:
+        for row in range(len(X)):
+            leaf = find_leaf(trees, starts[row], X, row)
+            free = learn_row(trees, leaf, free, stop, X, row, y[row], weights[row], growth)
+    refresh_leaves(trees, root, free)
+    return free
 
 
 @inlined
-def _learn_rows(
+def learn_row(
     trees: Trees,
-    root: int,
+    leaf: int,
     free: int,
     stop: int,
     X: Floats,
-    y: Ints,
-    weights: Floats,
-    starts: Indices,
+    row: int,
+    label: int,
+    weight: float,
     growth: Growth,
 ) -> int:
-    for row in range(len(X)):
-        weight = weights[row]
-        if not weight > 0:
-            continue
-        leaf = find_leaf(trees, starts[row], X, row)
-        judge(trees, leaf, X, row, y[row], weight)
-        observe(trees, leaf, X, row, y[row], weight)
-        node = trees.nodes[leaf]
-        node["stale"] = True
-        node["waiting"] += weight
-        if node["waiting"] >= growth.grace_period:
-            node["waiting"] = 0.0
-            if free + 2 <= stop and try_split(trees, leaf, free, growth):
-                clear_leaf(trees, free)
-                clear_leaf(trees, free + 1)
-                refresh_leaves(trees, free, free + 2)
-                free += 2
-            else:
-                refresh(trees, leaf)
-    refresh_leaves(trees, root, free)
-    return free
+    """Teach a leaf, which may be left stale, and split it if it is due. Returns the new `free`."""
+    if not weight > 0:
+        return free
+    judge(trees, leaf, X, row, label, weight)
+    observe(trees, leaf, X, row, label, weight)
+    node = trees.nodes[leaf]
+    node["stale"] = True
+    node["waiting"] += weight
+    if node["waiting"] < growth.grace_period:
+        return free
+    node["waiting"] = 0.0
+    if free + 2 > stop or not try_split(trees, leaf, free, growth):
+        refresh(trees, leaf)
+        return free
+    clear_leaf(trees, free)
+    clear_leaf(trees, free + 1)
+    refresh_leaves(trees, free, free + 2)
+    return free + 2

@@ -158,11 +158,12 @@ def _checked(state: State, classes: int, capacity: int, width: int) -> State:
     nodes = len(left)
     sizes = read(state, "tree_sizes", np.int64, (None,), (1, nodes))
     require(len(sizes) <= capacity and sizes.sum() == nodes and width <= MAX_WIDTH, "tree_sizes")
-    tree, local = _positions(sizes)
+    local = _positions(sizes)[1]
     splits = left != local
     require(np.all(left >= local), "node_left")  # So every walk ends.
-    for index, size in enumerate(sizes):
-        children = np.sort(left[splits & (tree == index)])
+    for size, stop in zip(sizes, sizes.cumsum(), strict=True):
+        own = slice(stop - size, stop)
+        children = np.sort(left[own][splits[own]])
         require(size % 2 and np.array_equal(children, np.arange(1, size, 2)), "node_left")
 
     leaves = nodes - int(splits.sum())
