@@ -13,8 +13,12 @@ from msgspec import msgpack
 from quixstreams import Application
 from river.forest import ARFClassifier
 
-# Tuned for throughput: no fetch stalls, large produce batches, no client telemetry.
-CONSUMER = {"fetch.queue.backoff.ms": 10, "enable.metrics.push": False}
+# Tuned for throughput: fetching as ours does, large produce batches, no client telemetry.
+CONSUMER = {
+    "fetch.queue.backoff.ms": 10,
+    "queued.min.messages": 20_000,
+    "enable.metrics.push": False,
+}
 PRODUCER = {"linger.ms": 50, "enable.metrics.push": False}
 
 
