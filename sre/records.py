@@ -108,14 +108,15 @@ def _features(
 def _assemble(parts: list[Part], labels: Sequence[int] | Ints, fields: Fields) -> Table:
     given = tuple(chain.from_iterable([part.columns for part in parts]))
     columns, places, repeats = _arrangement(given, fields)
-    if len(parts) == 1 and not repeats:
-        values = parts[0].values
+    if len(parts) == 1 and columns == given:
+        values = np.require(parts[0].values, requirements=["C", "W"])
     else:
         # Joined field by field and transposed once, since writing single columns misses the cache.
-        values = np.concatenate([p.values.T for p in parts] or [np.empty((0, len(labels)))]).T
-    for first, other in repeats:
-        values[:, first] = np.fmax(values[:, first], values[:, other])
-    return Table(columns, values.take(places, axis=1), np.array(labels, np.int64))
+        by_column = np.concatenate([p.values.T for p in parts] or [np.empty((0, len(labels)))])
+        for first, other in repeats:
+            by_column[first] = np.fmax(by_column[first], by_column[other])
+        values = by_column.T.take(places, axis=1)
+    return Table(columns, values, np.array(labels, np.int64))
 
 
 @lru_cache(32)
@@ -150,6 +151,8 @@ def _classes(labels: list[Any], fields: Fields, refusals: dict[int, Refusal]) ->
     try:
         known = {label: meaning(label) for label in set(labels)}
         meanings = map(known.__getitem__, labels)
+        if set(known.values()) == {UNLABELLED}:
+            return np.full(len(labels), UNLABELLED)
         if set(map(type, known.values())) == {int}:
             return np.fromiter(meanings, np.int64, len(labels))
     except TypeError:  # one cannot be hashed

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from producers.formats import MSGPACK
 from sre.alike import Alike
-from sre.arrays import Flags, Floats, Ints
+from sre.arrays import Floats, Ints
 from sre.fields import Fields
 from sre.jit import inlined, kernel
 from sre.nesting import Record
-from sre.table import Column
+from sre.table import Column, in_order
 from sre.values import Part
 
 Bytes = NDArray[np.uint8]
@@ -35,7 +35,7 @@ _PADDING = bytes(8)
 class _Plan(NamedTuple):
     keys: Bytes  # encoded, end to end
     key_ends: Ints
-    numeric: Flags
+    places: Ints  # each field's column, or -1 if it is not taken for a number
     columns: tuple[Column, ...]
     others: tuple[str, ...]
 
@@ -48,7 +48,7 @@ def split_numbers(
     data, count = np.frombuffer(b"".join([*values, _PADDING]), np.uint8), len(values)
     numbers = np.empty((count, len(plan.columns)))
     rest = np.empty(len(data) + count * len(plan.others), np.uint8)
-    size = _split(data, sizes.cumsum(), plan.keys, plan.key_ends, plan.numeric, numbers, rest)
+    size = _split(data, sizes.cumsum(), plan.keys, plan.key_ends, plan.places, numbers, rest)
     if size < 0:
         return None
     head = struct.pack(">BI", ARRAY32, count * len(plan.others))
@@ -64,16 +64,18 @@ def compile_kernel() -> None:
 @lru_cache(32)
 def _plan(names: tuple[str, ...], types: tuple[type, ...], fields: Fields) -> _Plan:
     keys = list(map(MSGPACK.encode, names))
-    numeric = {
-        name: kind in (float, int, bool) and fields.is_feature(name) and not fields.is_nominal(name)
+    columns = in_order(
+        Column(name)
         for name, kind in zip(names, types, strict=True)
-    }
+        if kind in (float, int, bool) and fields.is_feature(name) and not fields.is_nominal(name)
+    )
+    places = {column.name: place for place, column in enumerate(columns)}
     return _Plan(
         np.frombuffer(b"".join(keys), np.uint8),
         np.cumsum([0, *map(len, keys)]),
-        np.array(list(numeric.values()), np.bool_),
-        tuple(Column(name) for name in names if numeric[name]),
-        tuple(name for name in names if not numeric[name]),
+        np.array([places.get(name, -1) for name in names], np.int64),
+        columns,
+        tuple(name for name in names if name not in places),
     )
 
 
@@ -139,30 +141,30 @@ def _split(
     ends: Ints,
     keys: Bytes,
     key_ends: Ints,
-    numeric: Flags,
+    places: Ints,
     numbers: Floats,
     rest: Bytes,
 ) -> int:
     """Fill in `numbers`, copy the other values to `rest`, and return their size, or else -1."""
     at = copied = 0
     for row in range(len(ends)):
-        end, tag, column = ends[row], _byte(data, at), 0
+        end, tag = ends[row], _byte(data, at)
         if FIXMAP <= tag < FIXARRAY:
             unread, at = tag - FIXMAP, at + 1
         elif tag == MAP16:
             unread, at = int(np.int64(_whole(data, at + 1, 2))), at + 3
         else:
             return -1
-        for field in range(len(numeric)):
-            start, stop = key_ends[field], key_ends[field + 1]
+        for field in range(len(places)):
+            start, stop, column = key_ends[field], key_ends[field + 1], places[field]
             number, size = math.nan, 0
             if at + stop - start < end and _is_at(data, at, keys, start, stop):
                 at, unread = at + stop - start, unread - 1
-                number, size = _number(data, at) if numeric[field] else (0.0, _size(data, at))
+                number, size = _number(data, at) if column >= 0 else (0.0, _size(data, at))
                 if size == 0 or at + size > end:
                     return -1
-            if numeric[field]:
-                numbers[row, column], column = number, column + 1
+            if column >= 0:
+                numbers[row, column] = number
             else:
                 rest[copied] = NIL  # if it is absent
                 for place in range(size):
