@@ -31,6 +31,7 @@ class Ensemble:
     def __init__(self, settings: LearnerSettings, classes: int = 2) -> None:
         self.settings, self.classes = settings, classes
         self.reused = 0  # Stored examples that the last block was resampled with.
+        self.ready = False  # Whether it has learned from two classes or more.
         self._blocks = 0
         self._columns = Columns(classes)
         self._memory = Memory(settings)
@@ -39,11 +40,6 @@ class Ensemble:
         self._weights: Floats = np.zeros(settings.ensemble_size)
         self._births: Ints = np.zeros(settings.ensemble_size, np.int64)
         self._trained_on: Floats = np.zeros((settings.ensemble_size, classes))
-
-    @property
-    def ready(self) -> bool:
-        """Whether it has learned from two classes or more."""
-        return bool(np.count_nonzero(self._classes_seen) > 1)
 
     @property
     def member_weights(self) -> Floats:
@@ -62,7 +58,7 @@ class Ensemble:
         self._forest.widen(self._columns.width)
         self._memory.widen(self._columns.width)
         counts = np.bincount(y, minlength=self.classes)
-        self._classes_seen |= counts > 0
+        self._see(counts > 0)
         self._blocks += 1
 
         reused = self._memory.choose(X, y, counts)  # Lines 1-4.
@@ -89,15 +85,16 @@ class Ensemble:
 
     def score(self, X: Floats) -> tuple[Floats, Ints]:
         """Each row's class probabilities and predicted class. Class 0 until it is `ready`."""
-        probabilities, predictions = np.zeros((len(X), self.classes)), np.zeros(len(X), np.int64)
-        if not self.ready:
-            probabilities[:, 0] = 1
+        if len(X) > ROWS_AT_ONCE:
+            parts = (self.score(X[at : at + ROWS_AT_ONCE]) for at in range(0, len(X), ROWS_AT_ONCE))
+            probabilities, predictions = map(np.concatenate, zip(*parts, strict=True))
             return probabilities, predictions
-        weights = self._weights[: len(self._forest)]
-        for start in range(0, len(X), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
-            opinions, votes, _ = self._forest.predict(self._columns.encode(X[rows]))
-            vote(opinions, votes, weights, probabilities[rows], predictions[rows])
+        probabilities, predictions = np.zeros((len(X), self.classes)), np.zeros(len(X), np.int64)
+        if self.ready:
+            opinions, votes, _ = self._forest.predict(self._columns.encode(X))
+            vote(opinions, votes, self._weights[: len(votes)], probabilities, predictions)
+        else:
+            probabilities[:, 0] = 1
         return probabilities, predictions
 
     def state(self) -> dict[str, NDArray[Any]]:
@@ -119,7 +116,7 @@ class Ensemble:
         classes_seen = read(state, "classes_seen", np.bool_, (classes,))
         self = cls(settings, classes)
         require(state.keys() == self.state().keys(), "list of arrays")
-        self._classes_seen = classes_seen
+        self._see(classes_seen)
         self._blocks, self.reused = read(state, "progress", np.int64, (2,), (0, 2**62)).tolist()
         self._columns.restore(state)
         self._forest.restore(state, self._columns.width)
@@ -131,6 +128,10 @@ class Ensemble:
         shape = (members, classes)
         self._trained_on[:members] = read(state, "member_trained_on", np.float64, shape, (0, HUGE))
         return self
+
+    def _see(self, classes: Flags) -> None:
+        self._classes_seen |= classes
+        self.ready = bool(np.count_nonzero(self._classes_seen) > 1)
 
     def _build_candidate(self, member: int, X: Floats, y: Ints, reused: Ints) -> None:
         # Shuffled, or the tree would make its first splits before it met a reused example.

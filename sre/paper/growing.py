@@ -88,7 +88,7 @@ def predict_rows(
     The rows at a node are a run in one of the two sides of `rows`, and it parts them into the
     other, as in a quicksort. Right children wait in `put_off`.
     """
-    for tree, index in enumerate(roots):
+    for tree, index in enumerate(roots[: len(out)]):
         for row in range(len(X)):
             rows[0, row] = row
         side, start, stop, waiting = 0, 0, len(X), 0

@@ -56,7 +56,7 @@ class Forest:
     def predict(self, X: Floats) -> Opinions:
         opinions = self._blank_opinions(X)
         rows, put_off = np.empty((2, len(X)), np.uint32), np.empty((len(X), 3), np.int64)
-        predict_rows(self._trees, self._roots[: len(self)], X, rows, put_off, *opinions)
+        predict_rows(self._trees, self._roots, X, rows, put_off, *opinions)
         return opinions
 
     def learn(
@@ -103,8 +103,8 @@ class Forest:
 
     def _blank_opinions(self, X: Floats) -> Opinions:
         self._check_width(X)
-        shape = (len(self), len(X))
-        probabilities = np.zeros((len(self), self._classes, padded(len(X), NARROW)))
+        trees, rows = shape = len(self.sizes), len(X)
+        probabilities = np.zeros((trees, self._classes, padded(rows, NARROW)))
         return Opinions(probabilities, np.empty(shape, np.int64), np.empty(shape, np.uint32))
 
     def _allocate(self, width: int) -> None:
