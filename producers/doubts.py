@@ -45,6 +45,8 @@ def warn_of_leaks(table: Table, names: Container[str]) -> None:
 
 def warn_of_misreading(name: str, cells: Sequence[Any]) -> None:
     """Numbers and dates in a form that is read as a category."""
+    if str not in set(map(type, cells)):
+        return
     texts = Counter(cell for cell in cells if isinstance(cell, str))
     words = Counter({text: count for text, count in texts.items() if _is_word(text)})
     if not words:

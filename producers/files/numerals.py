@@ -1,7 +1,7 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -28,14 +28,14 @@ _NUMERALS = {
 }
 
 
-def decimal_mark_of(cells: Iterable[str]) -> str | None:
+def decimal_mark_of(cells: Sequence[str]) -> str | None:
     """The decimal mark, if these cells show one and only one."""
-    shown = set()
-    for text in map(folded, set(cells)):
-        readings = _readings(text)
-        if len(readings) == 1:
-            shown |= {mark for mark in readings if mark in text}
-    return shown.pop() if len(shown) == 1 else None
+    shown = [
+        mark
+        for mark in _NUMERALS
+        if any(_readings(folded(cell)).keys() == {mark} for cell in cells if mark in cell)
+    ]
+    return shown[0] if len(shown) == 1 else None
 
 
 def typed(cells: Sequence[str], decimal_mark: str | None) -> list[Any]:
