@@ -10,7 +10,8 @@ from sre.stored import State, read
 
 ALERTS = 15  # The quantile rests on the last block, or on enough rows to expect this many alerts,
 MOST_ROWS = 10_000  # within reason.
-LARGEST_CORRECTION = 4.0
+PATIENCE = 2000  # In rows. It is the same for any block, so that every alert too many is repaid.
+LARGEST_CORRECTION = 8.0
 
 
 class Quota(Part):
@@ -22,9 +23,8 @@ class Quota(Part):
 
     def add(self, alerts: int, scores: Floats, rate: float) -> None:
         """Take the alerts among a block before it was learned, and its scores afterwards."""
-        due = rate * len(scores)
         if len(self.scores):
-            self.correction += (due - alerts) / max(1.5 * due, ALERTS)
+            self.correction += (rate * len(scores) - alerts) / max(rate * PATIENCE, ALERTS)
             self.correction.clip(-LARGEST_CORRECTION, LARGEST_CORRECTION, out=self.correction)
         rows = max(len(scores), math.ceil(min(ALERTS / rate, MOST_ROWS)))
         self.scores = np.concatenate((self.scores, scores))[-rows:]
