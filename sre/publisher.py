@@ -20,12 +20,9 @@ class Publisher(Struct):
         scored, learner, rate = model.score(table), model.ensemble, model.settings.alert_rate
         if not learner.ready:
             return scored
-        if (
-            inline_labels
-            and isinstance(learner, DefaultLearner)
-            and self.corrector.correct(scored.probabilities, table.labels)
-        ):
-            scored.predictions[:] = learner.decide(scored.probabilities)
+        if inline_labels and isinstance(learner, DefaultLearner):
+            rows = self.corrector.correct(scored.probabilities, table.labels)
+            scored.predictions[rows] = learner.decide(scored.probabilities[rows])
         if rate:
             likeliest = 1 + scored.probabilities[:, 1:].argmax(axis=1)
             scored.predictions[:] = likeliest * self.gate.flags(scored.scores, rate)

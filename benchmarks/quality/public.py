@@ -48,7 +48,7 @@ def contestants(table: Table) -> Iterator[tuple[str, Floats]]:
     yield "default preset", replay(table).scored.scores
     with (
         patch.object(Model, "early_rows", None),
-        patch.object(Corrector, "correct", return_value=False),
+        patch.object(Corrector, "correct", return_value=[]),
     ):
         unhurried = replay(table).scored.scores
     yield "default preset, once a chunk", unhurried

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from sre.arrays import Floats, Ints
+from sre.arrays import Flags, Floats, Ints
 from sre.default.opinions import CERTAINTY
 from sre.default.parts import LARGE, sigmoid, within
 from sre.default.tracker import margin, multiply, narrow
@@ -38,12 +38,13 @@ class Corrector(Struct):
         if not np.abs(np.frombuffer(self.state).reshape(SHAPE)).max() < LARGE:
             raise ValueError("the corrector's state is not one that it could have reached")
 
-    def correct(self, probabilities: Floats, labels: Ints) -> bool:
-        """Change the rare classes' probabilities in proportion. Says whether any changed."""
+    def correct(self, probabilities: Floats, labels: Ints) -> Ints:
+        """Change the rare classes' probabilities in proportion. Returns the rows that changed."""
         state = np.frombuffer(self.state).reshape(SHAPE).copy()
-        changed = _pass(probabilities, labels.copy(), state, np.zeros((2, NARROW)))
+        changed = np.zeros(len(labels), np.bool_)
+        _pass(probabilities, labels.copy(), state, np.zeros((2, NARROW)), changed)
         self.state = state.tobytes()
-        return changed
+        return np.flatnonzero(changed)
 
 
 @inlined
@@ -71,8 +72,9 @@ def _learn(positive: bool, corrected: float, state: Floats, inputs: Floats) -> N
 
 
 @kernel
-def _pass(probabilities: Floats, labels: Ints, state: Floats, inputs: Floats) -> bool:
-    changed = False
+def _pass(
+    probabilities: Floats, labels: Ints, state: Floats, inputs: Floats, changed: Flags
+) -> None:
     for row, label in enumerate(labels):
         if label == UNLABELLED and not state[ROWS, 0]:
             continue
@@ -84,7 +86,7 @@ def _pass(probabilities: Floats, labels: Ints, state: Floats, inputs: Floats) ->
         _describe(log_odds, state, inputs)
         corrected = sigmoid(log_odds + margin(state[WEIGHTS], inputs, 0))
         if state[GAINED, 0] > NEEDED and state[ROWS, 0]:
-            changed, probabilities[row, 0] = True, 1 - corrected
+            changed[row], probabilities[row, 0] = True, 1 - corrected
             for number in range(1, probabilities.shape[1]):
                 probabilities[row, number] = corrected * (probabilities[row, number] / rare)
 
@@ -98,4 +100,3 @@ def _pass(probabilities: Floats, labels: Ints, state: Floats, inputs: Floats) ->
             for span, kept in enumerate(SPANS):
                 total = kept * state[ROWS + place, span] + value
                 state[ROWS + place, span] = total if known else 0.0
-    return changed

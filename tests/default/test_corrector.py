@@ -11,9 +11,10 @@ from sre.errors import SnapshotError
 from sre.evaluation import evaluate
 from sre.late.entries import Rules
 from sre.late.schedule import Reporting
-from sre.model import Model
+from sre.model import Model, Scored
 from sre.snapshot import pack, unpack
 from sre.table import UNLABELLED
+from sre.windower import Windower
 from tests.core.test_engine import new_engine, new_trainer, run
 from tests.default.test_default_promises import answers, events
 from worker.core.engine import Engine, Role
@@ -108,9 +109,17 @@ def test_scores_stay_calibrated_when_the_labels_flip():
 
 def test_several_rare_classes_keep_their_proportions():
     probabilities = np.tile([0.9, 0.08, 0.02], (1000, 1))
-    assert Corrector().correct(probabilities, 2 * in_runs(1000)[1])
+    assert len(Corrector().correct(probabilities, 2 * in_runs(1000)[1]))
     assert probabilities.sum(axis=1) == pytest.approx(1)
     assert probabilities[:, 1] == pytest.approx(4 * probabilities[:, 2])
+
+
+def test_batching_changes_no_score_of_several_classes():
+    X, y = in_runs(4000)
+    table, options = table_of(X, y * (1 + (X[:, 1] > 0))), {"classes": ("a", "b", "c")}
+    windower = Windower(Model.from_options(options))
+    parts = Scored.join([windower.feed(table[at : at + 7])[0] for at in range(0, 4000, 7)])
+    assert pack(parts) == pack(replay(table, **options).scored)
 
 
 def test_corrected_scores_are_the_same_after_a_restart():
