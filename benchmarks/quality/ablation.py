@@ -42,7 +42,8 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
         "nothing": nullcontext(),
         **{name: _silenced(member) for member, name in members},
         "selection of hard examples": patch.object(examples, "EASY", 1e6),
-        "correction of scores": patch.object(Corrector, "correct", return_value=False),
+        "correction of scores": patch.object(Corrector, "correct", return_value=[]),
+        "pruning": patch.object(forest, "PRUNING", 0.0),
         "tuned ridge": patch.object(forest.Forest, "tune_ridge"),
         "drift detection": patch.object(drift, "ALARM", np.inf),
         "early blocks": patch.object(Model, "early_rows", None),
@@ -55,7 +56,7 @@ def figures() -> Iterator[Figure]:
     """The mean of G-mean and F1, test-then-train."""
     seed = SEEDS[0]
     tables = {name: stream(name, seed, ROWS) for name in ("sea_g", "hyper", "rbf_gr", "domain2")}
-    recipes = CHECKING | {name: TUNING[name] for name in ("plane", "balls")}
+    recipes = CHECKING | {name: TUNING[name] for name in ("plane", "balls", "sphere")}
     tables |= {name: table_of(*recipe.draw(seed)) for name, recipe in recipes.items()}
     for part, variant in _variants().items():
         with variant:

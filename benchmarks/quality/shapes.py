@@ -33,6 +33,15 @@ def products(Z: Floats, random: Generator) -> Floats:
     return np.asarray(a * b + np.abs(c) * d / 2 + e / 2)
 
 
+def rules(Z: Floats, random: Generator) -> Floats:
+    parts = [Z[:, random.permutation(20)[:3]] * random.choice([-1, 1], 3) for _ in range(10)]
+    return np.max([part.min(axis=1) for part in parts], axis=0)
+
+
+def sphere(Z: Floats, random: Generator) -> Floats:
+    return np.asarray(np.square(Z[:, :8]).sum(axis=1) / 4)
+
+
 def ring(Z: Floats, random: Generator) -> Floats:
     return np.asarray(-np.abs(np.hypot(*(Z[:, :2] - random.normal(size=2) / 2).T) - 1))
 
@@ -76,6 +85,9 @@ TUNING = {
     "rare boxes": Recipe(boxes, 10, 0.002, 150_300, rows=300_000, skew=1.0),
     "products": Recipe(products, 12, 0.02, 60_300, blur=0.4),
     "plane": Recipe(plane, 10, 0.01, 30_300, blur=0.3, skew=1.0),
+    "wide boxes": Recipe(boxes, 200, 0.01, 60_000, rows=60_000),
+    "rules": Recipe(rules, 40, 0.02, 60_000, rows=60_000, skew=1.0),
+    "sphere": Recipe(sphere, 12, 0.02, 60_000, rows=60_000),
 }
 CHECKING = {
     "ring": Recipe(ring, 10, 0.05, 30_500),

@@ -22,8 +22,8 @@ BALANCE = 0.03  # The trees see at least this much rare weight for each unit of 
 FEW = 40  # With less rare weight than this, all weights are raised, or no cut would pay.
 ROWS_PER_TREE = 500  # A block regrows a tree for this many of its rows,
 NEW_TREES_AFRESH = 12  # or this many if it brings most of what is known.
-TRUSTED = 0.2  # Trees with less weight than this in the blend are regrown half as fast.
-COLUMNS_TRIED = 16
+TRUSTED = 0.2  # With less weight in the blend, the forest gets half the new trees and columns.
+COLUMNS_TRIED = 32
 RANKED_ROWS = 500  # Rows are ranked among about this many of their contemporaries.
 LINE = Temper(doubt=1.0, wander=1e-8, shift=2e-7, sharpen=2e-5, pace=0.2)
 RANKED = Temper(doubt=1.0, wander=1e-6)
@@ -78,7 +78,8 @@ class Concept(Part):
     def learn(self, block: Block, leaves: Bytes, rare: int, trees_weight: float) -> None:
         X, y, examples = block.X, block.y, self.examples
         self.age += 1
-        new = math.ceil(len(y) / ROWS_PER_TREE / (1 if trees_weight > TRUSTED else 2))
+        effort = 1 if trees_weight > TRUSTED else 0.5
+        new = math.ceil(effort * len(y) / ROWS_PER_TREE)
         new = NEW_TREES_AFRESH if self.least_weight < 2 * rare else new
         examples.weights *= 0.5 ** (rare / HALF_LIFE)
         stored_leaves = self._store(block, leaves)
@@ -88,9 +89,9 @@ class Concept(Part):
         self.scaling.adapt(examples.X)
         self.line.learn(self._standardise(X), y, rare)
         self._learn_ranks(block, rare)
-        columns = self._columns_to_try(block.random)
+        columns = self._columns_to_try(int(effort * COLUMNS_TRIED), block.random)
         rows = examples.X, examples.y, weights, stored_leaves
-        odds = self.forest.learn(*rows, prior, columns, new, int(self.age[0]))
+        odds = self.forest.learn(*rows, prior, columns, new)
         examples.errors = _errors(odds, examples.y)
 
         self.nearby.elect(examples, self._standardise, self.forest.importance(self._width))
@@ -150,11 +151,11 @@ class Concept(Part):
         order = block.random.permutation(rows)
         self.ranked.learn(np.concatenate(ranks).take(order, axis=0), block.y[order], rare)
 
-    def _columns_to_try(self, random: Generator) -> Ints:
-        if self._width <= COLUMNS_TRIED:
+    def _columns_to_try(self, count: int, random: Generator) -> Ints:
+        if self._width <= count:
             return np.arange(self._width)
         waits = random.exponential(size=self._width) / (self.promise() + 1 / self._width)
-        return np.argsort(waits)[:COLUMNS_TRIED]
+        return np.argsort(waits)[:count]
 
     def _prepare(self) -> None:
         forest, nearby, (negative, positive) = self.forest, self.nearby, self.examples.totals()

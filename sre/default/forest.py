@@ -1,18 +1,20 @@
-"""Boosted trees that are never finished: each block refits every leaf and regrows the oldest."""
+"""Boosted trees that are never finished: each block refits every leaf and regrows the weakest."""
 
 import math
 
 import numpy as np
 
 from sre.arrays import Flags, Floats, Ints
-from sre.default.growing import DEPTH, NODES, WORKSPACE, grow
+from sre.default.growing import DEPTH, NODES, WORKSPACE, grow, prune
 from sre.default.parts import LARGE, Bytes, Part, sigmoid, within
 from sre.jit import inlined, kernel
 from sre.stored import State, read
 
 TREES = 24
 FIRST_RIDGE, LEAST_RIDGE, MOST_RIDGE = 1.0, 0.3, 30.0  # The pull of a leaf's value towards zero.
-LEAST_GAIN = 0.3  # That a cut must bring.
+LEAST_GAIN = 0.3  # That a cut must bring for growing to go on.
+PRUNING = 6.0  # The cuts that stay bring, on average, this many times what chance would.
+MATURE = 200  # With fewer positives than this, pruning is gentler.
 STEP = 0.5  # The share of a Newton step that a leaf takes.
 LARGEST_STEP = 1.0
 LARGEST_VALUE = 10.0
@@ -28,7 +30,7 @@ class Forest(Part):
         self.values: Floats = np.zeros((TREES, NODES))
         self.ridge: Floats = np.array([FIRST_RIDGE])
         self.gains: Floats = np.zeros((TREES, NODES))
-        self.births: Ints = np.zeros(TREES, np.int64)
+        self.merits: Floats = np.zeros(TREES)  # How much each tree lowers the loss on the store.
 
     def importance(self, width: int) -> Floats:
         """Each column's share of what the cuts gained."""
@@ -55,26 +57,29 @@ class Forest(Part):
         prior: float,
         columns: Ints,
         new: int,
-        block: int,
     ) -> Floats:
-        """Replace the `new` oldest trees with ones that cut `columns`, and update `leaves`.
+        """Replace the `new` weakest trees with ones that cut `columns`, and update `leaves`.
 
         Returns each row's odds, which start from `prior`.
         """
-        by_age = self.births.argsort(kind="stable")
-        self.values[by_age[:new]] = 0
+        by_merit = self.merits.argsort(kind="stable")
+        self.values[by_merit[:new]] = 0
         odds, slopes = self.odds(leaves, prior), np.empty((len(y), 2))
         work = np.empty((NODES, WORKSPACE))
-        fit = y, weights, leaves, self.ridge[0], STEP, self.values, odds, slopes, work
-        _refit(by_age[new:], *fit)
+        fit = y, weights, leaves, self.ridge[0], STEP, self.values, self.merits, odds, slopes, work
+        _refit(by_merit[new:], *fit)
 
         values = np.fmax(X.T[columns], -np.inf, order="C")
         order = values.argsort(axis=1)
-        at = np.empty(len(y), np.uint8)
-        for tree in by_age[:new]:
+        at, pruning = (
+            np.empty(len(y), np.uint8),
+            PRUNING * min(1.0, int(np.count_nonzero(y)) / MATURE),
+        )
+        for tree in by_merit[:new]:
             nodes = self.features[tree], self.cuts[tree], self.children[tree], self.gains[tree]
             grow(X, columns, order, values, slopes, self.ridge[0], LEAST_GAIN, *nodes, at, work)
-            leaves[:, tree], self.births[tree] = at, block
+            prune(slopes, pruning, *nodes, at, work)
+            leaves[:, tree] = at
             _refit(np.array([tree]), *fit)
         return odds
 
@@ -91,7 +96,7 @@ class Forest(Part):
         self.values = read(state, "values", np.float64, shape, (-LARGEST_VALUE, LARGEST_VALUE))
         self.gains = read(state, "gains", np.float64, shape, (0, LARGE))
         self.ridge = read(state, "ridge", np.float64, (1,), (LEAST_RIDGE, MOST_RIDGE))
-        self.births = read(state, "births", np.int64, (TREES,), (0, 2**62))
+        self.merits = read(state, "merits", np.float64, (TREES,), (-LARGE, LARGE))
 
 
 @inlined
@@ -146,23 +151,24 @@ def _refit(
     ridge: float,
     rate: float,
     values: Floats,
+    merits: Floats,
     odds: Floats,
     slopes: Floats,
     work: Floats,
 ) -> None:
-    """A Newton step on the leaves of each tree in turn. Leaves `odds` and `slopes` up to date."""
+    """A Newton step on the leaves of each tree in turn. Updates `merits`, `odds` and `slopes`."""
     for tree in trees:
-        for node in range(NODES):
-            work[node, 0], work[node, 1] = -ridge * values[tree, node], ridge
+        work[:, :2] = merits[tree] = 0.0
         for row in range(len(y)):
             gradient, curvature = _slopes(y, weights, odds, row)
             work[leaves[row, tree], 0] += gradient
             work[leaves[row, tree], 1] += curvature
         for node in range(NODES):
-            step = within(rate * work[node, 0] / work[node, 1], LARGEST_STEP)
-            value = within(values[tree, node] + step, LARGEST_VALUE)
-            work[node, 0] = math.exp(value - values[tree, node]) if step else 1.0
-            values[tree, node] = value
+            gradient, curvature, old = work[node, 0], work[node, 1], values[tree, node]
+            step = within(rate * (gradient - ridge * old) / (curvature + ridge), LARGEST_STEP)
+            new = values[tree, node] = within(old + step, LARGEST_VALUE)
+            work[node, 0] = math.exp(new - old) if step else 1.0
+            merits[tree] += new * (gradient + curvature * (old - new / 2))
         for row in range(len(y)):
             odds[row] *= work[leaves[row, tree], 0]
     for row in range(len(y)):

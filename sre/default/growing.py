@@ -1,4 +1,4 @@
-"""Grows one regression tree on gradients, level by level, trying every cut."""
+"""Grows one regression tree on gradients, level by level, trying every cut, and prunes it."""
 
 import math
 
@@ -95,3 +95,32 @@ def grow(
             node = at[row]
             at[row] = children[node] + (X[row, np.uint64(features[node])] > cuts[node])
         first, end = end, size
+
+
+@kernel
+def prune(
+    slopes: Floats,
+    strictness: float,
+    features: Ints,
+    cuts: Floats,
+    children: Bytes,
+    gains: Floats,
+    at: Bytes,
+    work: Floats,
+) -> None:
+    """Undo branches whose cuts together gain too little. One may only prepare the next."""
+    squares, curvature = 0.0, 1e-9
+    for row in range(len(at)):
+        squares, curvature = squares + slopes[row, 0] ** 2, curvature + slopes[row, 1]
+    cost, profits, homes = strictness * squares / curvature, work[:, 0], work[:, 1]
+    for node in range(NODES - 2, -1, -1):
+        left, homes[node], profits[node] = children[node], node, 0.0
+        if left > node:
+            profits[node] = max(0.0, gains[node] - cost + profits[left] + profits[left + 1])
+    for node in range(NODES - 1):
+        left = children[node]
+        if left > node and (homes[node] != node or not profits[node]):
+            homes[left] = homes[left + 1] = homes[node]
+            features[node], cuts[node], children[node], gains[node] = 0, math.inf, node, 0.0
+    for row in range(len(at)):
+        at[row] = homes[at[row]]

@@ -1,5 +1,7 @@
 """The default learner's kernels, each against a plain twin."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from scipy.special import expit, logit
@@ -41,12 +43,12 @@ def naive_leaves(X, gradients, curvatures, ridge, rows, depth):
     return set().union(*found)
 
 
-def test_a_new_tree_takes_the_best_cuts_and_a_newton_step():
+def test_a_new_tree_takes_the_best_cuts_and_a_newton_step(monkeypatch):
+    monkeypatch.setattr(forest, "PRUNING", 0.0)
     X, y = rows_with_gaps(300)
     trees, weights = forest.Forest(), np.random.default_rng(1).uniform(1, 3, len(y))
     leaves, ridge = trees.leaves(X), trees.ridge[0]
-    trees.births[1:] = 1
-    trees.learn(X, y, weights, leaves, y @ weights / (~y @ weights), np.arange(3), new=1, block=2)
+    trees.learn(X, y, weights, leaves, y @ weights / (~y @ weights), np.arange(3), new=1)
     share = np.average(y, weights=weights)
     gradients, curvatures = weights * (y - share), weights * share * (1 - share)
     expected = naive_leaves(X, gradients, curvatures, ridge, np.arange(len(y)), growing.DEPTH)
@@ -56,6 +58,36 @@ def test_a_new_tree_takes_the_best_cuts_and_a_newton_step():
     for rows in map(list, expected):
         step = forest.STEP * gradients[rows].sum() / (curvatures[rows].sum() + ridge)
         assert trees.values[0, leaves[rows[0], 0]] == pytest.approx(np.clip(step, -1, 1))
+
+
+def test_pruning_undoes_cuts_on_noise_and_keeps_one_that_only_prepares_the_next():
+    random = np.random.default_rng(0)
+    X = random.integers(2, size=(2000, 3)) * 1.0
+    y = (X[:, 0] != X[:, 1]) ^ (random.random(2000) < 0.2)
+    X[:, 2] = X[:, 0] * random.random(2000)
+    trees = forest.Forest()
+    leaves = trees.leaves(X)
+    trees.learn(X, y, np.ones(2000), leaves, 1.0, np.arange(3), new=1)
+    assert len(np.unique(leaves[:, 0])) < 9
+    assert np.mean((trees.odds(leaves, 1.0) > 1) == (X[:, 0] != X[:, 1])) > 0.97
+    assert np.array_equal(trees.leaves(X), leaves)
+
+
+def test_a_trees_merit_is_the_loss_that_it_saves():
+    X, y = rows_with_gaps(2000)
+    trees, weights = forest.Forest(), np.ones(2000)
+    leaves = trees.leaves(X)
+    for new in (2, *[0] * 10):
+        odds = trees.learn(X, y, weights, leaves, 0.2, np.arange(3), new)
+    trees.values *= 0.1  # The merit is a second-order estimate.
+    with patch.object(forest, "STEP", 0.0):
+        odds = trees.learn(X, y, weights, leaves, 0.2, np.arange(3), new=0)
+
+    def loss(odds):
+        return np.sum(np.log1p(odds) - y * np.log(odds))
+
+    without = odds / np.exp(trees.values[0, leaves[:, 0]])
+    assert trees.merits[0] == pytest.approx(loss(without) - loss(odds), rel=0.02)
 
 
 def test_scoring_is_the_blend_of_the_members_opinions():

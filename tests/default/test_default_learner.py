@@ -9,6 +9,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from benchmarks.quality.replay import replay, table_of
+from benchmarks.quality.shapes import Recipe, boxes
 from sre import SREClassifier
 from sre.default.learner import DefaultLearner
 from sre.errors import SnapshotError
@@ -172,3 +173,9 @@ def test_the_rare_class_can_be_the_far_end_of_a_long_tail():
     X = np.exp(5 * np.random.default_rng(0).normal(size=(40_000, 4)))
     y = (X[:, 0] > np.quantile(X[:, 0], 0.998)).astype(np.int64)
     assert replay(table_of(X, y)).pooled(10_000)["f1"] > 0.9
+
+
+def test_rules_among_many_irrelevant_features_are_not_forgotten():
+    table = table_of(*Recipe(boxes, 200, 0.01, 45_000, 45_000).draw(0))
+    found = replay(table)
+    assert min(found.pooled(at, at + 5000)["f1"] for at in range(20_000, 45_000, 5000)) > 0.85
