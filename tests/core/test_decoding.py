@@ -16,6 +16,7 @@ from sre.alike import unnested
 from sre.fields import Fields
 from tests.core.strategies import keys, scalars, values
 from tests.inputs.helpers import rows_of
+from worker.core import packed
 from worker.core.decoding import MAX_ID_BYTES, Events, decode_alike, read_events
 from worker.core.labels import read_labels
 from worker.settings import LabelSettings
@@ -136,3 +137,9 @@ def test_the_quick_way_takes_records_that_are_nested_alike():
 def test_a_long_id_among_similar_records_is_refused():
     values = [MSGPACK.encode({"id": id, "a": 1}) for id in ("x", "x" * MAX_ID_BYTES, "x")]
     assert read_events(batch_of(values), MSGPACK, Fields()).refusals.keys() == {1}
+
+
+def test_no_batch_compiles_the_kernel_again():
+    packed.compile_kernel()
+    read_events(batch_of([MSGPACK.encode({"id": 1, "a": 1.5, "b": "x"})] * 3), MSGPACK, Fields())
+    assert len(packed._split.signatures) == 1
