@@ -1,7 +1,7 @@
 """Algorithm 2: which stored examples of a rare class join the current block.
 
 Sets are row numbers into whitened points. In the paper's names, `stored` is M, `rare` is P and
-`common` is N.
+`common` is N. A plural, such as `rares`, is the same set in tiles.
 """
 
 import numpy as np
@@ -21,39 +21,37 @@ def select(
 ) -> Ints:
     """Lines 4-37: at most `quota` of the stored examples, which are given oldest first."""
     stored = stored[::-1]  # Ties go to the newest, as does everything when `rare` is empty.
-    own, common_tiles = tiled(points, np.concatenate((stored, rare))), tiled(points, common)
+    everyone, commons = tiled(points, np.concatenate((stored, rare))), tiled(points, common)
     if not len(rare):
-        return stored[_without_noise(points, stored, own, common_tiles, quota, k)[0]]
+        return stored[_without_noise(points, stored, everyone, commons, quota, k)[0]]
 
-    rare_tiles = tiled(points, rare)
-    disjuncts = clusters(rare_tiles, nearest(rare_tiles, rare_tiles, CLUSTER_POINTS))
-    distances, disjunct = closest(own, _centres(points, rare, disjuncts))
+    rares = tiled(points, rare)
+    disjuncts = clusters(rares, nearest(rares, rares, CLUSTER_POINTS))
+    distances, disjunct = closest(everyone, _centres(points, rare, disjuncts))
     order = _ranked(distances[: len(stored)])  # Lines 15-17.
-    kept, to_common = _without_noise(points, stored[order], own, common_tiles, shortlist, k)
+    kept, to_common = _without_noise(points, stored[order], everyone, commons, shortlist, k)
     kept = order[kept]
     similar = stored[kept]  # M', line 18.
     if len(similar) <= quota:
         return similar
 
-    # Line 24. Rank 0 among a point's own side is the point itself.
-    rows = np.concatenate((similar, rare))
-    own = tiled(points, rows)
-    among_common = nearest(common_tiles, common_tiles, max(k + 1, CLUSTER_POINTS))
-    to_common = np.concatenate((to_common, nearest(rare_tiles, common_tiles, k)), axis=1)
-    own_side = is_borderline(nearest(own, own, k + 1)[1:], to_common)
-    far_side = is_borderline(
-        among_common[1 : k + 1], nearest(common_tiles, own, k, among_common[k])
-    )
-    border = tiled(points, np.concatenate((rows[own_side], common[far_side])))
+    # Line 24: the borderline examples of both sides. Rank 0 on a point's own side is itself.
+    own = np.concatenate((similar, rare))
+    owns, among_common = tiled(points, own), nearest(commons, commons, max(k + 1, CLUSTER_POINTS))
+    to_common = np.concatenate((to_common, nearest(rares, commons, k)), axis=1)
+    to_own = nearest(commons, owns, k, limits=among_common[k])
+    own_side = own[is_borderline(nearest(owns, owns, k + 1)[1:], to_common)]
+    border = np.concatenate((own_side, common[is_borderline(among_common[1 : k + 1], to_own)]))
+
+    # Line 25. A lone point, or a heap of equal ones, has no spread to invert and counts as 1.
+    spreads = distance_sums(rares, disjuncts)
+    spreads[spreads == 0] = 1
 
     # Eqs. 1-6 in logarithms and without their normalisers, since only the order matters.
-    centres = _centres(points, common, clusters(common_tiles, among_common))
-    to_border = nearest(own, border, 1)[0] if len(border.keys) else np.zeros(len(rows))
-    squares = to_border[: len(kept)], distances[kept], closest(own, centres)[0][: len(kept)]
+    centres = _centres(points, common, clusters(commons, among_common))
+    to_border = nearest(owns, tiled(points, border), 1)[0] if len(border) else np.zeros(len(own))
+    squares = to_border[: len(kept)], distances[kept], closest(owns, centres)[0][: len(kept)]
     to_border, to_disjunct, to_centre = np.sqrt(squares, dtype=np.float64)
-    # Line 25. A lone point, or a heap of equal ones, has no spread to invert and counts as 1.
-    spreads = distance_sums(rare_tiles, disjuncts)
-    spreads[spreads == 0] = 1
     weight = np.log(1e-300 - np.expm1(-to_centre))  # Eqs. 5-6.
     weight -= to_border + to_disjunct / spreads[disjunct[kept]]  # Eqs. 2-3, and Eq. 4.
     return similar[_ranked(-weight)[:quota]]  # Lines 35-36.
@@ -92,7 +90,7 @@ def _as_keys(bits: NDArray[np.int32], keys: Ints) -> None:
 
 
 def _without_noise(
-    points: Singles, stored: Ints, own: Tiles, common: Tiles, wanted: int, k: int
+    points: Singles, stored: Ints, everyone: Tiles, commons: Tiles, wanted: int, k: int
 ) -> tuple[Ints, Singles]:
     """Lines 4-8, only as far as needed: the positions of the first `wanted` that are not noise.
 
@@ -102,8 +100,8 @@ def _without_noise(
     start = found = 0
     while found < wanted and start < len(stored):
         batch = tiled(points, stored[start : start + (wanted - found) * 17 // 16 + 32])
-        distances = nearest(batch, common, k)
-        safe = has_neighbour(batch, own, distances[-1]).nonzero()[0][: wanted - found]
+        distances = nearest(batch, commons, k)
+        safe = has_neighbour(batch, everyone, distances[-1]).nonzero()[0][: wanted - found]
         kept.append(start + safe)
         to_common.append(distances.take(safe, axis=1))
         start, found = start + len(batch.keys), found + len(safe)
