@@ -43,7 +43,7 @@ class Inputs:
         self._lane_bytes = max(MIN_LANE_BYTES, BUFFER_BYTES // max(1, len(starts)))
         self._paused: set[Place] = set()
         self._hungry, self._idle = True, False
-        self._progressed = time.monotonic()
+        self._progressed = self._fetched = time.monotonic()
         self.stalled: set[Place] = set()
         member.consumer.assign([TopicPartition(*place, start) for place, start in starts.items()])
 
@@ -74,10 +74,7 @@ class Inputs:
 
     def take(self, count: int, not_after: int | None = None) -> list[Events]:
         """The next records in the order of time, as a batch for each topic."""
-        # Even with enough in hand, a call is due: it is how the worker hears of a rebalance.
-        wanted = (BATCH_MESSAGES, BATCH_WAIT_SECONDS) if self._hungry else (1, 0)
-        # A call for many messages waits out its time, and a call for one returns with the first.
-        messages = self._member.consume(*(1, IDLE_WAIT_SECONDS) if self._idle else wanted)
+        messages = self._fetch()
         self._store(messages)
         batches = take_in_order(self._by_topic, count, int(time.time() * 1000), not_after)
         awaited = {p for p, lane in self._lanes.items() if not lane.caught_up and len(lane) <= 1}
@@ -91,6 +88,20 @@ class Inputs:
                 self._lanes[place].caught_up = True
         self._limit_buffers()
         return batches
+
+    def _fetch(self) -> list[Message]:
+        """A call for many waits out its time, but a call for one returns with the first."""
+        if self._idle:
+            count, seconds = 1, IDLE_WAIT_SECONDS
+        elif not self._hungry:
+            count, seconds = 1, 0  # a call is still due: it is how the worker hears of a rebalance
+        elif time.monotonic() - self._fetched > 2 * BATCH_WAIT_SECONDS:
+            count, seconds = BATCH_MESSAGES, 0  # they gathered while it learned, and are late
+        else:
+            count, seconds = BATCH_MESSAGES, BATCH_WAIT_SECONDS
+        messages = self._member.consume(count, seconds)
+        self._fetched = time.monotonic()
+        return messages
 
     def _store(self, messages: list[Message]) -> None:
         signals = list(filter(Message.error, messages))
