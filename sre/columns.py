@@ -29,12 +29,34 @@ class Columns:
 
     def admit(self, X: Floats, y: Ints, nominal: Flags) -> Floats:
         """Learn from a block, and return it encoded without the help of its own labels."""
-        self.adapt(X, nominal)
+        self._adapt(X, nominal)
         encoded = self.encode(X)
-        self.learn(X, y)
+        if len(self._sources):
+            self._categories.learn(X.take(self._sources, axis=1), X.take(self._numeric, axis=1), y)
         return encoded
 
-    def adapt(self, X: Floats, nominal: Flags) -> None:
+    def encode(self, X: Floats) -> Floats:
+        """Rows of `width` numbers, padded with NaN to whole lanes."""
+        rows, columns = X.shape
+        if columns != self.count:
+            raise ValueError(f"rows have {columns} columns, not {self.count}")
+        out = np.empty((rows, self._padded_width))
+        _fence_in(X, self._fences, self._starts, out)
+        if self.width > columns:
+            self._categories.encode(X, self._sources, self._starts, out)
+        return out
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        own = {"nominal": self._nominal.copy(), "fences": self._fences.copy()}
+        return own | self._categories.state()
+
+    def restore(self, state: State) -> None:
+        self._lay_out(read(state, "nominal", np.bool_, (None,)))
+        shape = (2, len(self._nominal))
+        self._fences = read(state, "fences", np.float64, shape, (-np.inf, np.inf))
+        self._categories.restore(state, len(self._sources), len(self._numeric))
+
+    def _adapt(self, X: Floats, nominal: Flags) -> None:
         """Take in new columns, and set the fences around a block. Uses no labels."""
         known = len(self._nominal)
         if X.shape[1] != len(nominal) or not np.array_equal(nominal[:known], self._nominal):
@@ -53,32 +75,6 @@ class Columns:
                 np.maximum(fences[1, :known], highs),
             )
         self._fences = fences
-
-    def encode(self, X: Floats) -> Floats:
-        """Rows of `width` numbers, padded with NaN to whole lanes."""
-        rows, columns = X.shape
-        if columns != self.count:
-            raise ValueError(f"rows have {columns} columns, not {self.count}")
-        out = np.empty((rows, self._padded_width))
-        _fence_in(X, self._fences, self._starts, out)
-        if self.width > columns:
-            self._categories.encode(X, self._sources, self._starts, out)
-        return out
-
-    def learn(self, X: Floats, y: Ints) -> None:
-        """Count a block's categories. Encode it first, or its labels leak into its features."""
-        if len(self._sources):
-            self._categories.learn(X.take(self._sources, axis=1), X.take(self._numeric, axis=1), y)
-
-    def state(self) -> dict[str, NDArray[Any]]:
-        own = {"nominal": self._nominal.copy(), "fences": self._fences.copy()}
-        return own | self._categories.state()
-
-    def restore(self, state: State) -> None:
-        self._lay_out(read(state, "nominal", np.bool_, (None,)))
-        shape = (2, len(self._nominal))
-        self._fences = read(state, "fences", np.float64, shape, (-np.inf, np.inf))
-        self._categories.restore(state, len(self._sources), len(self._numeric))
 
     def _lay_out(self, nominal: Flags) -> None:
         widths = np.where(nominal, self._categories.outputs, 1)

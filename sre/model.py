@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from sre.arrays import Flags, Floats, Ints
+from sre.default.corrector import Corrector
 from sre.default.learner import DefaultLearner
 from sre.errors import SnapshotError, UserError
 from sre.fields import Fields
@@ -119,6 +120,13 @@ class Model:
         rows = len(table)
         warming_up = np.full(rows, not self.ensemble.ready)
         return Scored(probabilities, predictions, np.full(rows, self.version), warming_up)
+
+    def correct(self, scored: Scored, labels: Ints, corrector: Corrector) -> Scored:
+        """The default preset corrects each row by the labels of those before it."""
+        if isinstance(self.ensemble, DefaultLearner):
+            rows = corrector.correct(scored.probabilities, labels)
+            scored.predictions[rows] = self.ensemble.decide(scored.probabilities[rows])
+        return scored
 
     def early_room(self, room: int) -> int:
         """`room` rows, or fewer if it should learn before it has that many more."""

@@ -3,7 +3,6 @@
 from msgspec import Struct, field
 
 from sre.default.corrector import Corrector
-from sre.default.learner import DefaultLearner
 from sre.gate import AlertGate
 from sre.model import Model, Scored
 from sre.table import Table
@@ -17,12 +16,11 @@ class Publisher(Struct):
 
     def publish(self, model: Model, table: Table, inline_labels: bool) -> Scored:
         """With `inline_labels`, a row's label may be used as soon as that row is scored."""
-        scored, learner, rate = model.score(table), model.ensemble, model.settings.alert_rate
-        if not learner.ready:
+        scored, rate = model.score(table), model.settings.alert_rate
+        if not model.ensemble.ready:
             return scored
-        if inline_labels and isinstance(learner, DefaultLearner):
-            rows = self.corrector.correct(scored.probabilities, table.labels)
-            scored.predictions[rows] = learner.decide(scored.probabilities[rows])
+        if inline_labels:
+            scored = model.correct(scored, table.labels, self.corrector)
         if rate:
             likeliest = 1 + scored.probabilities[:, 1:].argmax(axis=1)
             scored.predictions[:] = likeliest * self.gate.flags(scored.scores, rate)

@@ -1,4 +1,4 @@
-"""Each preset beside MOA's bag of ten Hoeffding trees, test-then-train on the same rows.
+"""Each preset beside MOA's ensembles of ten Hoeffding trees, test-then-train on the same rows.
 
 MOA is charged for its learning thread alone, not for its garbage collector or compiler.
 """
@@ -26,8 +26,11 @@ SMALL_ROWS = 5000
 def beside_moa() -> Iterator[Figure]:
     compile_kernels()
     for case, X, y in _cases():
-        peer = {"MOA OzaBag": partial(_moa_rate, X, y)}
-        yield from beside(f"{case}, {len(y):,} rows", partial(rate, in_batches(X, y)), peer)
+        peers = {"MOA OzaBag": partial(_moa_rate, X, y, "meta.OzaBag")}
+        if case in PAPER_ROWS:  # The forest is slow, and slower as it grows, so it gets a tenth.
+            first = X[: len(y) // 10], y[: len(y) // 10]
+            peers["MOA ARF"] = partial(_moa_rate, *first, "meta.AdaptiveRandomForest")
+        yield from beside(f"{case}, {len(y):,} rows", partial(rate, in_batches(X, y)), peers)
 
 
 def _cases() -> Iterator[tuple[str, Floats, Ints]]:
@@ -40,8 +43,8 @@ def _cases() -> Iterator[tuple[str, Floats, Ints]]:
     yield f"3 features, {data.SHARE:.1%}", *data.numbers(SMALL_ROWS, 3)
 
 
-def _moa_rate(X: Floats, y: Ints) -> float:
-    seconds, _accuracy = run_moa(X, y, "meta.OzaBag -s 10").splitlines()[-1].split()
+def _moa_rate(X: Floats, y: Ints, learner: str) -> float:
+    seconds, _accuracy = run_moa(X, y, f"{learner} -s 10").splitlines()[-1].split()
     return len(y) / float(seconds)
 
 

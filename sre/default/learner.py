@@ -137,9 +137,7 @@ class DefaultLearner:
 
     def _learn_part(self, X: Floats, y: Ints, nominal: Flags) -> None:
         known = self._columns.width
-        self._columns.adapt(X, nominal)
-        encoded, width = self._columns.encode(X), self._columns.width
-        self._columns.learn(X, y)
+        encoded, width = self._columns.admit(X, y, nominal), self._columns.width
         self._classes_seen[y] = True
         self._blocks += 1
         random = np.random.default_rng([self.settings.seed, self._blocks])

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from sre.arrays import Flags
+from sre.arrays import Flags, Ints
 from sre.baselines import BASELINES
 from sre.baselines.foreign import RiverStyle, SklearnStyle
+from sre.default.corrector import Corrector
 from sre.errors import UserError
 from sre.evaluation.calls import Call, build, parse
 from sre.evaluation.threshold import Threshold
@@ -70,6 +71,9 @@ class Entrant(Model):
         if self.has_rivals and self.learned.sum() < first_block:
             scored.warming_up[:] = True
         return scored
+
+    def correct(self, scored: Scored, labels: Ints, corrector: Corrector) -> Scored:
+        return self._decide(super().correct(scored, labels, corrector))
 
     def learn(self) -> None:
         if self._threshold and self.learner.ready:

@@ -9,9 +9,12 @@ from sre.default import corrector
 from sre.default.corrector import Corrector
 from sre.errors import SnapshotError
 from sre.evaluation import evaluate
+from sre.evaluation.entrants import Entrant
+from sre.fields import Fields
 from sre.late.entries import Rules
 from sre.late.schedule import Reporting
 from sre.model import Model, Scored
+from sre.settings import LearnerSettings
 from sre.snapshot import pack, unpack
 from sre.table import UNLABELLED
 from sre.windower import Windower
@@ -100,6 +103,12 @@ def test_runs_are_caught_but_not_in_the_holdout_nor_with_late_labels():
     assert found.holdout("f1") < 45
     delays = Reporting(500), Rules(10**9, False)
     assert evaluate(Model.from_options({}), [table], delays=delays)["f1"] < 0.45
+
+
+def test_a_tuned_threshold_also_decides_the_corrected_rows():
+    entrant = Entrant("sre", LearnerSettings(objective="1e9"), Fields(), tuned=True)
+    scored, _ = Windower(entrant).feed(table_of(*in_runs(6000)))
+    assert scored.predictions[2000:].mean() < 0.5  # The objective alone would flag every row.
 
 
 def test_scores_stay_calibrated_when_the_labels_flip():
