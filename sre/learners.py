@@ -22,5 +22,6 @@ def compile_kernels() -> None:
     for _ in range(2):
         learner.learn(X, (X[:, 0] < 0.2).astype(np.int64), np.array([False, True]))
     probabilities, predictions = learner.score(X)
+    learner.notice(probabilities, predictions)
     Corrector().correct(probabilities, predictions)
     AlertGate().flags(probabilities[:, 1], 0.1)

@@ -113,7 +113,11 @@ class Model:
         learned, size = int(self.learned.sum()), self.settings.chunk_size
         if 2 * learned < size:
             return max(FIRST_ROWS, learned)
-        return max(FIRST_ROWS, size // HURRIED_BLOCKS + 1) if self.ensemble.hurried else None
+        return self.hurried_rows if self.ensemble.hurried else None
+
+    @property
+    def hurried_rows(self) -> int:
+        return max(FIRST_ROWS, self.settings.chunk_size // HURRIED_BLOCKS + 1)
 
     def score(self, table: Table) -> Scored:
         probabilities, predictions = self.ensemble.score(table.select(self.columns))

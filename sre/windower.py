@@ -1,5 +1,6 @@
 """Cuts labelled rows into chunks: the first 70% of each is learned, and the rest tests it."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -100,6 +101,12 @@ class Windower:
         self._publisher = Publisher()
         self.reset_regret()
 
+    @property
+    def _watcher(self) -> DefaultLearner | None:
+        """The learner, if it watches the published scores and may want to learn early."""
+        learner = self.model.ensemble
+        return learner if isinstance(learner, DefaultLearner) else None
+
     def reset_regret(self) -> None:
         """Count from here the holdout errors that scoring with the present model will cost.
 
@@ -132,9 +139,10 @@ class Windower:
         while start < len(examples):
             chunk, learning = self.chunk, not self.chunk.in_holdout
             room = self.model.early_room(chunk.room) if learning else chunk.room
-            rows = slice(start, start + room)
+            rows = slice(start, start + (min(room, self._rows_until_look()) if learning else room))
             self._add(examples[rows], published[rows])
-            if learning and rows.stop <= len(examples):
+            due = rows.stop - start == room or (self._watcher and self._watcher.surprised)
+            if learning and due and rows.stop <= len(examples):
                 self._learn()
             if self.chunk.rows == self.chunk.size:
                 closed.append(self._close())
@@ -170,7 +178,7 @@ class Windower:
     def _afresh(self, examples: Table, published: Scored) -> Scored:
         """What the frozen model says. A published score may be corrected, or an older model's."""
         current = (published.versions == self.model.version).all()
-        if current and not isinstance(self.model.ensemble, DefaultLearner):
+        if current and not self._watcher:
             return published
         scored = self.model.score(examples)
         if current:
@@ -184,11 +192,19 @@ class Windower:
         return scored
 
     def _rows_until_learning(self) -> int:
-        if not self.chunk.in_holdout:
-            return self.model.early_room(self.chunk.room)
+        """The fewest that it can take. In a holdout, some are in the next chunk."""
+        chunk = self.chunk
+        if not chunk.in_holdout:
+            return min(self.model.early_room(chunk.room), self._rows_until_look())
         if self.model.early_rows:  # It may learn at any point of the next chunk.
-            return self.chunk.room
-        return self.chunk.room + OpenChunk(0, self.model.settings.chunk_size).room
+            return chunk.room
+        training = OpenChunk(0, self.model.settings.chunk_size).room
+        return chunk.room + min(training, self._rows_until_look(after=chunk.room))
+
+    def _rows_until_look(self, after: int = 0) -> int:
+        """Wherever a hurried learner would learn, a calm one looks whether it is surprised."""
+        step = self.model.hurried_rows
+        return step - (self.model.gathered_rows + after) % step if self._watcher else sys.maxsize
 
     def _add(self, examples: Table, published: Scored) -> None:
         chunk = self.chunk
@@ -197,6 +213,8 @@ class Windower:
             chunk.holdout.add(examples, self._afresh(examples, published))
         if not (chunk.in_holdout and self.model.settings.preset == "paper"):
             self.model.gather(examples)
+        if self._watcher:
+            self._watcher.notice(published.probabilities, examples.labels)
         chunk.rows += len(examples)
         chunk.positives += int(np.count_nonzero(examples.labels))
 

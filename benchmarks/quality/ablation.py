@@ -47,6 +47,7 @@ def _variants() -> dict[str, AbstractContextManager[Any]]:
         "tuned ridge": patch.object(forest.Forest, "tune_ridge"),
         "drift detection": patch.object(drift, "ALARM", np.inf),
         "early blocks": patch.object(Model, "early_rows", None),
+        "learning when surprised": patch.object(drift, "SURPRISE", np.inf),
         "recall of concepts": patch.object(detector, "CONCEPTS", 1),
         "moving threshold": patch.object(threshold.Outcomes, "threshold", return_value=0.5),
     }

@@ -19,6 +19,7 @@ from benchmarks.harness import Figure
 from benchmarks.library.learner import run_moa
 from benchmarks.quality.replay import file_table, replay
 from sre.arrays import Floats
+from sre.default import drift
 from sre.default.corrector import Corrector
 from sre.model import Model
 from sre.table import Table
@@ -48,6 +49,7 @@ def contestants(table: Table) -> Iterator[tuple[str, Floats]]:
     yield "default preset", replay(table).scored.scores
     with (
         patch.object(Model, "early_rows", None),
+        patch.object(drift, "SURPRISE", np.inf),
         patch.object(Corrector, "correct", return_value=[]),
     ):
         unhurried = replay(table).scored.scores

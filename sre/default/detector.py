@@ -50,6 +50,7 @@ class Detector(Part):
     def learn(self, block: Block) -> bool:
         """Returns whether the concept drifted."""
         concept, onset = self.concepts[0], None
+        self.watch.unlearned[:] = 0
         seen = concept.consult(block.X, self.blend)
         if concept.least_weight > 1:
             onset = self.watch.onset(seen.chances, block.y, self._rare(block))

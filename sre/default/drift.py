@@ -6,7 +6,7 @@ import numpy as np
 
 from sre.arrays import Flags, Floats
 from sre.default.parts import LARGE, Part
-from sre.jit import kernel
+from sre.jit import inlined, kernel
 from sre.stored import State, read, require
 
 WORST_LOSS = 5.0  # One wrong label can only say so much.
@@ -14,6 +14,7 @@ MARGIN = 0.25  # A rise of less than this share of the usual loss is no drift,
 LEAST_RISE = 0.06  # nor is one of less than this many standard deviations.
 LEAST_NOISE = 3.0  # However clean the stream, this much loss is one unit of evidence at most.
 ALARM = 10.0  # The evidence that it takes, as a log-likelihood ratio.
+SURPRISE = 0.4  # The share of it that brings learning forward.
 HALF_LIFE = 500  # In rare examples.
 CALM = 3.0  # Squared error that counts as independent in advance.
 ECHO = 0.98  # How much of a row's error still counts at the next row.
@@ -26,6 +27,7 @@ class DriftWatch(Part):
     def __init__(self) -> None:
         self.usual: Floats = np.zeros(len(TALLIES))
         self.suspect: Floats = np.zeros(len(TALLIES))  # The rows since the loss began to rise.
+        self.unlearned: Floats = np.zeros(1)  # The excess loss of rows that wait to be learned.
         self.calm_rows: Floats = np.array([LARGE])  # Since the last drift.
         # The echo of recent errors, the sum of its squares, and the sum of the errors' squares.
         self.runs: Floats = np.zeros(3)
@@ -41,6 +43,14 @@ class DriftWatch(Part):
         allowed, needed = self._test()
         excess = float(self.suspect[LOSS] - allowed * self.suspect[ROWS])
         return min(max(excess / needed, 0.0), 1.0)
+
+    @property
+    def surprised(self) -> bool:
+        """Whether the rows that wait to be learned look like the start of a drift."""
+        return bool(self.unlearned[0] > SURPRISE * self._test()[1])
+
+    def notice(self, chances: Floats, y: Flags) -> None:
+        self.unlearned[0] = _excess(chances, y, self._test()[0], self.unlearned[0])
 
     def onset(self, chances: Floats, y: Flags, rare: int) -> int | None:
         """The row from which the concept seems to be another, if it does."""
@@ -72,6 +82,7 @@ class DriftWatch(Part):
         self.runs = read(state, "runs", np.float64, (3,), (-LARGE, LARGE))
         require(self.runs[1:].min() >= 0, "runs")
         self.calm_rows = read(state, "calm_rows", np.float64, (1,), (0, LARGE))
+        self.unlearned = read(state, "unlearned", np.float64, (1,), (0, LARGE))
         self.suspect = read(state, "suspect", np.float64, (len(TALLIES),), (0, LARGE))
 
     def _test(self) -> tuple[float, float]:
@@ -90,6 +101,19 @@ def _correlation(tallies: Floats) -> float:
     return max(0.0, product - label * chance) / math.sqrt(spread) if spread > 0 else 0.0
 
 
+@inlined
+def _loss(chance: float, positive: bool) -> float:
+    likelihood = chance if positive else 1 - chance
+    return min(-math.log(likelihood), WORST_LOSS) if likelihood > 0 else WORST_LOSS
+
+
+@kernel
+def _excess(chances: Floats, y: Flags, allowed: float, excess: float) -> float:
+    for row, chance in enumerate(chances):
+        excess = max(0.0, excess + _loss(chance, y[row]) - allowed)
+    return excess
+
+
 @kernel
 def _tally(chances: Floats, y: Flags, allowed: float, tallies: Floats) -> int:
     """Add rows, starting again whenever their mean loss is within what is allowed.
@@ -98,7 +122,7 @@ def _tally(chances: Floats, y: Flags, allowed: float, tallies: Floats) -> int:
     """
     start = 0
     for row, chance in enumerate(chances):
-        loss, label = min(-math.log(chance if y[row] else 1 - chance), WORST_LOSS), 1.0 * y[row]
+        loss, label = _loss(chance, y[row]), 1.0 * y[row]
         if row and y[row] and y[row - 1]:
             loss = 0.0  # A run of positives is one incident, and no reason to drop a concept.
         for place, value in enumerate(

@@ -48,6 +48,11 @@ class DefaultLearner:
         return any(detector.hurried for _, detector in self._known)
 
     @property
+    def surprised(self) -> bool:
+        """Whether the rows that it has noticed since it last learned suggest a drift."""
+        return any(detector.watch.surprised for _, detector in self._known)
+
+    @property
     def reused(self) -> int:
         """The stored examples of rare classes, which each block is learned with."""
         stored = (detector.concepts[0].examples.y for detector in self._detectors)
@@ -77,6 +82,11 @@ class DefaultLearner:
             if rate and self.ready:
                 self._quota.add(int(alerts), 1 - self.score(part)[0][:, 0], rate)
                 self._bar = self._quota.bar(rate)
+
+    def notice(self, probabilities: Floats, y: Ints) -> None:
+        """Take what was said about rows that it will learn later."""
+        for label, detector in self._known:
+            detector.watch.notice(probabilities[:, label].copy(), y == label)
 
     def score(self, X: Floats) -> tuple[Floats, Ints]:
         """Each row's class probabilities and predicted class. Class 0 until it is `ready`."""

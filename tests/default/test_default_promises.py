@@ -12,8 +12,9 @@ from sre import SREClassifier
 from sre.errors import UserError
 from sre.explanations import importance
 from sre.gate import AlertGate
-from sre.model import Model
+from sre.model import Model, Scored
 from sre.settings import LearnerSettings
+from sre.windower import Windower
 from tests.core.test_engine import encode, new_engine, new_trainer, run
 from tests.learner.streams import corner
 from worker.core.engine import Engine, Role
@@ -106,6 +107,20 @@ def test_a_drift_is_reported_once_in_its_chunk_and_the_old_concept_is_recalled()
     reports = list(map(json.loads, outbox.metrics))
     assert [report["chunk"] for report in reports if report["drift"]] == [13, 23]
     assert engine.trainer.model.ensemble.member_ages.min() > 15
+
+
+@pytest.mark.parametrize("batch", [16_000, 97])
+def test_a_sudden_drift_is_learned_before_the_block_is_full(batch):
+    X, y = corner(16_000)
+    X[15_050:] = 1 - X[15_050:]
+    table, windower = table_of(X, y), Windower(Model.from_options({}))
+    parts = [windower.feed(table[at : at + batch])[0] for at in range(0, 16_000, batch)]
+    scored = Scored.join(parts)
+    assert (np.flatnonzero(np.diff(scored.versions[14_000:])) + 14_001)[:2].tolist() == [
+        14_700,
+        15_368,
+    ]
+    assert np.mean(scored.predictions[15_368:15_700] == y[15_368:15_700]) > 0.97
 
 
 def test_a_burst_of_positives_does_not_start_a_concept_of_its_own():
