@@ -43,6 +43,8 @@ class OneRecord:
                 return row
             except (KeyError, StructError):
                 pass
+        if not {str}.issuperset(map(type, X[0])):  # The key 7 is the column "7".
+            return None
         cells = list(map(X[0].get, self._names))
         try:
             for place, declared in self._nominal:

@@ -93,6 +93,14 @@ def test_one_dict_is_read_as_it_is_in_a_batch(texts):
     assert np.array_equal(singly.predict_proba(probes), together.predict_proba(probes))
 
 
+def test_one_dict_may_have_numbers_for_keys():
+    X = np.random.default_rng(0).random((1000, 2))
+    records = [dict(enumerate(row)) for row in X.tolist()]
+    model = SREClassifier().fit(records, X[:, 0] > 0.9)
+    scores = [model.predict_proba([record])[0] for record in records[:50]]
+    assert np.array_equal(scores, model.predict_proba(records[:50]))
+
+
 def test_a_saved_or_pickled_estimator_goes_on_alike(data, tmp_path):
     frame, y = data
     model = SREClassifier(chunk_size=700, drop=["country"]).partial_fit(frame[:2500], y[:2500])
