@@ -15,6 +15,8 @@ from sre.nesting import any_nested
 from sre.table import Column
 from sre.values import read_field
 
+_LONGEST_TEXT = 1000  # Longer texts would fill the memory through the cache of codes.
+
 
 class OneRecord:
     """Gives what `read_records` would under some columns, or None if a dict needs its care."""
@@ -63,7 +65,9 @@ class OneRecord:
 
 @lru_cache(1 << 14, typed=True)
 def _code(cell: Any, declared: bool) -> float:
-    """A cell's value in a nominal column. TypeError if it belongs in another."""
+    """A cell's value in a nominal column. TypeError if it belongs in another, or is long."""
+    if isinstance(cell, str | bytes) and len(cell) > _LONGEST_TEXT:
+        raise TypeError
     columns, values = read_field("", [cell], declared)
     if any_nested([cell]) or not (columns[0].nominal or np.isnan(values).all()):
         raise TypeError

@@ -1,5 +1,6 @@
 import pickle
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +100,14 @@ def test_one_dict_may_have_numbers_for_keys():
     model = SREClassifier().fit(records, X[:, 0] > 0.9)
     scores = [model.predict_proba([record])[0] for record in records[:50]]
     assert np.array_equal(scores, model.predict_proba(records[:50]))
+
+
+def test_scoring_one_dict_keeps_no_long_text():
+    model = SREClassifier().fit([{"note": "a"}, {"note": "b"}], [0, 1])
+    note = "word " * 1000
+    references = sys.getrefcount(note)
+    model.predict([{"note": note}])
+    assert sys.getrefcount(note) == references
 
 
 def test_a_saved_or_pickled_estimator_goes_on_alike(data, tmp_path):
