@@ -52,7 +52,7 @@ def read_delimited(lines: Iterator[str], dialect: Dialect) -> Iterator[Batch]:
         # Separators at the ends of the lines make no columns.
         width = min(width, max((_extent(row.cells) for row in sample), default=0))
     names = _names(header, width)
-    mark = dialect.decimal_mark or decimal_mark_of([cell for row in sample for cell in row.cells])
+    mark = dialect.decimal_mark or decimal_mark_of(chain(*(row.cells for row in sample)))
 
     for group in in_groups(_data(chain(sample, rows), header, len(names))):
         columns = zip(names, zip(*group, strict=True), strict=True)

@@ -1,7 +1,7 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -28,12 +28,13 @@ _NUMERALS = {
 }
 
 
-def decimal_mark_of(cells: Sequence[str]) -> str | None:
+def decimal_mark_of(cells: Iterable[str]) -> str | None:
     """The decimal mark, if these cells show one and only one."""
+    texts = [cell if cell.isascii() else folded(cell) for cell in cells]  # Marks may be full-width.
     shown = [
         mark
         for mark in _NUMERALS
-        if any(_readings(folded(cell)).keys() == {mark} for cell in cells if mark in cell)
+        if any(_readings(folded(text)).keys() == {mark} for text in texts if mark in text)
     ]
     return shown[0] if len(shown) == 1 else None
 

@@ -221,3 +221,10 @@ def test_standard_input(content):
     command = Path(sys.executable).with_name("sre"), "evaluate", "-", "--json"
     done = subprocess.run(command, input=content, capture_output=True, check=True)
     assert JSON.decode(done.stdout).items() >= {"rows": 4, "positives": 1}.items()
+
+
+def test_a_full_width_decimal_point_tells_what_a_comma_means(tmp_path):
+    wide = {ord(sign): ord(sign) + 0xFEE0 for sign in "0123456789.,"}
+    path = tmp_path / "wide.csv"
+    path.write_text(f"amount,label\n{'1.5'.translate(wide)},0\n{'1,500'.translate(wide)},1\n")
+    assert [event["amount"] for event in file_events(path)] == [1.5, 1500]
