@@ -16,7 +16,7 @@ LIMIT = 1e100  # Squares of values up to this can be summed for ever.
 GROUPS = 16  # A block's usual range is the median of the ranges of this many parts of it,
 REACH = 10.0  # and values are pulled in to this many times that range beyond it.
 SURE_ROWS = 500  # A smaller block knows too little of the range to narrow the fences,
-FEWEST_ROWS = 64  # and one under this size too little to set any.
+FEWEST_ROWS = 64  # and one under this size takes them down.
 
 
 class Columns:

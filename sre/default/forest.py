@@ -71,10 +71,8 @@ class Forest(Part):
 
         values = np.fmax(X.T[columns], -np.inf, order="C")
         order = values.argsort(axis=1)
-        at, pruning = (
-            np.empty(len(y), np.uint8),
-            PRUNING * min(1.0, int(np.count_nonzero(y)) / MATURE),
-        )
+        at = np.empty(len(y), np.uint8)
+        pruning = PRUNING * min(1.0, int(np.count_nonzero(y)) / MATURE)
         for tree in by_merit[:new]:
             nodes = self.features[tree], self.cuts[tree], self.children[tree], self.gains[tree]
             grow(X, columns, order, values, slopes, self.ridge[0], LEAST_GAIN, *nodes, at, work)
