@@ -56,11 +56,12 @@ def send(
 
     produce = producer.produce
     get_id = itemgetter("id") if records and type(records[0]) is dict else attrgetter("id")
-    values, keys = map(format.encode, records), map(str, map(get_id, records))
-    for value, key, stamp in zip(values, keys, times or repeat(0), strict=False):
+    values, ids = map(format.encode, records), map(get_id, records)
+    for value, id, stamp in zip(values, ids, times or repeat(0), strict=False):
         while True:
             try:
-                produce(topic, value, key, -1, check, None, stamp)  # a keyword would cost 0.1 µs
+                # A keyword, or a call of str, is slow enough to show here.
+                produce(topic, value, f"{id}", -1, check, None, stamp)
                 break
             except BufferError:
                 producer.poll(0.01)
