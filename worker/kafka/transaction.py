@@ -1,8 +1,8 @@
 """Writing in Kafka transactions."""
 
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import repeat
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -24,6 +24,15 @@ class Receipt:
     def __call__(self, error: KafkaError | None, message: Message) -> None:
         if error is None:
             self.offsets.append(offset_of(message))
+
+
+@contextmanager
+def _delivering() -> Iterator[None]:
+    """After a fatal error the client still calls the receipts, which Python objects to."""
+    try:
+        yield
+    except SystemError as error:
+        raise (error.__cause__ or error) from None
 
 
 class Writer:
@@ -70,8 +79,9 @@ class Writer:
         return receipt
 
     def flush(self) -> None:
-        if self._producer.flush(REQUEST_SECONDS):
-            raise Retry("the broker is not taking records")
+        with _delivering():
+            if self._producer.flush(REQUEST_SECONDS):
+                raise Retry("the broker is not taking records")
 
     def send_offsets(self, offsets: list[TopicPartition], generation: Any) -> None:
         """librdkafka can ignore this call's timeout and wait for ever once a coordinator has
@@ -96,12 +106,13 @@ class Writer:
             raise error
 
     def commit(self) -> None:
-        self._producer.commit_transaction(3 * REQUEST_SECONDS)
+        with _delivering():
+            self._producer.commit_transaction(3 * REQUEST_SECONDS)
         self._open = False
 
     def close(self) -> None:
         if self._open:
-            with suppress(KafkaException):  # failing that, it is fenced or it times out
+            with suppress(KafkaException), _delivering():  # or else it is fenced, or it times out
                 self._producer.abort_transaction(1)
             self._producer.purge(blocking=False)
         del self._producer  # its threads end only when nothing refers to it
