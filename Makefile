@@ -33,7 +33,7 @@ lint: .venv/installed-dev
 kafka: .venv/installed
 	@$(BIN)/python -m tests.broker $(ARGS)
 
-bench: .venv/installed $(PEERS)/installed
+bench: .venv/installed-dev $(PEERS)/installed
 	@$(BIN)/python -m benchmarks $(ARGS)
 
 dashboard: .venv/installed-dev

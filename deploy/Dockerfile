@@ -9,7 +9,7 @@ WORKDIR /opt/sre
 COPY . .
 RUN pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}"
 # For this machine's processor. Any other compiles its own as it starts: portable code is slow.
-RUN NUMBA_CACHE_DIR=kernels python -P -c "import sre.learners; sre.learners.compile_kernels()" \
+RUN NUMBA_CACHE_DIR=kernels python -P -c "from worker.kafka.service import compile_kernels; compile_kernels()" \
     && chmod -R a+rX .
 
 RUN install -d -o 10001 -g 10001 /var/lib/sre

@@ -19,7 +19,7 @@ settings.load_profile("quick")
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes():
     """Fill numba's cache once, before several processes would each compile the same kernels."""
-    from sre.learners import compile_kernels
+    from worker.kafka.service import compile_kernels
 
     compile_kernels()
 

@@ -4,8 +4,7 @@ import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-import worker.cli
-import worker.kafka.service  # noqa: F401
-from sre.learners import compile_kernels
+import worker.cli  # noqa: F401
+from worker.kafka.service import compile_kernels
 
 compile_kernels()

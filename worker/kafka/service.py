@@ -9,8 +9,8 @@ from threading import Event
 from confluent_kafka import KafkaException
 
 from producers.formats import Unavailable
+from sre import learners
 from sre.errors import UserError
-from sre.learners import compile_kernels
 from worker.core import packed
 from worker.core.journal import Place
 from worker.heap import keep_freed_memory
@@ -30,6 +30,12 @@ LAG_SECONDS = 1.0
 JOIN_POLL_SECONDS = 0.02
 
 
+def compile_kernels() -> None:
+    """All that a worker runs, so that compiling never delays a poll."""
+    learners.compile_kernels()
+    packed.compile_kernel()
+
+
 class Service:
     def __init__(self, cluster: Cluster, settings: WorkerSettings, monitor: Monitor) -> None:
         self._cluster, self._settings, self._monitor = cluster, settings, monitor
@@ -40,7 +46,6 @@ class Service:
         """Work until `stop` is set, or to the end of the input. The topics must exist."""
         keep_freed_memory()
         compile_kernels()
-        packed.compile_kernel()
         while not stop.is_set():
             self._monitor.beat()
             try:
