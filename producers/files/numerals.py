@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from string import ascii_letters
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from sre.fields import folded, number_in
 from sre.values import NULL_MARKS
 
 _USUAL_GAPS = dict.fromkeys(NULL_MARKS | {mark.upper() for mark in NULL_MARKS} | {"NaN"}, "null")
+_WORD_STARTS = set(ascii_letters) - set("iInN")  # Those may start inf, nan or null.
 _NUMBERS = msgspec.json.Decoder(list[int | float | None])
 _NUMERAL = (
     r"[+-]?([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+|(?=[{mark}]\d))"  # the whole part
@@ -66,6 +68,8 @@ def _plain_numerals(cells: Sequence[str], decimal_mark: str | None) -> list[Any]
 
 @lru_cache(1 << 14)
 def typed_cell(cell: str, decimal_mark: str | None) -> Any:
+    if cell[:1] in _WORD_STARTS:
+        return cell.strip()
     text = folded(cell).replace("\N{MINUS SIGN}", "-")
     if text in NULL_MARKS:
         return None
