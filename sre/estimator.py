@@ -16,8 +16,10 @@ from sre.arrays import Floats, Ints
 from sre.errors import UserError
 from sre.explanations import reasons
 from sre.inputs import Interface, checked_labels
-from sre.model import Model, Scored, Snapshot, read_model_file
+from sre.model import Model
+from sre.model_file import Snapshot, read_model_file
 from sre.one_record import OneRecord
+from sre.scored import Scored
 from sre.settings import LearnerSettings
 from sre.snapshot import pack, write_file
 from sre.table import Table

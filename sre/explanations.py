@@ -5,7 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from sre.default.learner import DefaultLearner
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.table import Table
 
 REASONS = 3

@@ -1,23 +1,21 @@
 """A model: the ensemble, the columns it knows, and the examples gathered for its next block."""
 
-import os
 from collections import Counter
 from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, Struct
 
-from sre.arrays import Flags, Floats, Ints
+from sre.arrays import Ints
 from sre.default.corrector import Corrector
 from sre.default.learner import DefaultLearner
 from sre.errors import SnapshotError, UserError
 from sre.fields import Fields
 from sre.learners import LEARNERS, Learner
 from sre.options import Options, apply_options
+from sre.scored import Scored
 from sre.settings import FIXED_SETTINGS, LearnerSettings
-from sre.snapshot import pack, unpack
 from sre.table import Column, Table, in_order, join, list_names
 
 MAX_COLUMNS = 2000
@@ -25,46 +23,6 @@ FIRST_ROWS = 100  # The default preset learns these, and again each time that th
 HURRIED_BLOCKS = 3  # In a chunk, while the newest labels matter most.
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
-
-
-class Scored(Struct, frozen=True):
-    """What a model said about each of a run of rows."""
-
-    probabilities: Floats  # [row, class]
-    predictions: Ints
-    versions: Ints
-    warming_up: Flags
-
-    def __post_init__(self) -> None:
-        rows = self.probabilities.shape[:-1]
-        if not rows == self.predictions.shape == self.versions.shape == self.warming_up.shape:
-            raise ValueError("scores and predictions differ in shape")
-
-    def __getitem__(self, rows: slice | Ints | Flags) -> "Scored":
-        return Scored(
-            self.probabilities[rows],
-            self.predictions[rows],
-            self.versions[rows],
-            self.warming_up[rows],
-        )
-
-    @property
-    def scores(self) -> Floats:
-        """The probability of any class but the common one."""
-        if self.probabilities.shape[1] == 2:
-            return self.probabilities[:, 1]
-        return np.maximum(1 - self.probabilities[:, 0], 0)
-
-    @staticmethod
-    def join(parts: list["Scored"]) -> "Scored":
-        if len(parts) == 1:
-            return parts[0]
-        return Scored(
-            np.concatenate([part.probabilities for part in parts]),
-            np.concatenate([part.predictions for part in parts]),
-            np.concatenate([part.versions for part in parts]),
-            np.concatenate([part.warming_up for part in parts]),
-        )
 
 
 class ModelState(Struct):
@@ -76,12 +34,6 @@ class ModelState(Struct):
     usual_columns: tuple[Column, ...]
     gathered: list[Table]
     ensemble: dict[str, np.ndarray]
-
-
-class Snapshot(Struct, kw_only=True):
-    """A model file. The worker and the estimator extend it with what only they need."""
-
-    model: ModelState
 
 
 class Model:
@@ -228,26 +180,3 @@ class Model:
         for table in state.gathered:
             model.gather(table)
         return model
-
-
-def pack_model(model: Model) -> bytes:
-    return pack(Snapshot(model=model.state()))
-
-
-def unpack_model(data: bytes) -> Model:
-    return Model.from_state(unpack(data, Snapshot).model)
-
-
-AnySnapshot = TypeVar("AnySnapshot", bound=Snapshot)
-
-
-def read_model_file(
-    path: str | os.PathLike[str], kind: type[AnySnapshot]
-) -> tuple[Model, AnySnapshot]:
-    try:
-        snapshot = unpack(Path(path).read_bytes(), kind)
-        return Model.from_state(snapshot.model), snapshot
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from error
-    except SnapshotError as error:
-        raise SnapshotError(f"cannot open {path}: {error}") from error

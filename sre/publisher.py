@@ -4,7 +4,8 @@ from msgspec import Struct, field
 
 from sre.default.corrector import Corrector
 from sre.gate import AlertGate
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.table import Table
 
 

@@ -11,8 +11,9 @@ from msgspec import Struct, field
 from sre.arrays import Ints
 from sre.default.learner import DefaultLearner
 from sre.metrics import Tally
-from sre.model import Count, Model, Scored
+from sre.model import Count, Model
 from sre.publisher import Publisher
+from sre.scored import Scored
 from sre.table import Table
 
 TRAINING_SHARE = 0.7

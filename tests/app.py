@@ -12,7 +12,8 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 from producers.sources import open_source
 from sre.fields import Fields
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.windower import Windower
 from tests.processes import TIMEOUT_SECONDS, Process, sre
 

@@ -12,7 +12,8 @@ from producers.sources import open_source
 from sre.arrays import Floats, Ints
 from sre.fields import Fields
 from sre.metrics import Metrics, Tally
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.table import Column, Table
 from sre.windower import Chunk, Windower
 

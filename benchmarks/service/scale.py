@@ -19,7 +19,8 @@ from producers.sources import open_source
 from producers.streams import STREAMS
 from sre.fields import Fields
 from sre.metrics import Tally
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.windower import Windower
 from tests.app import App
 from tests.broker import Broker

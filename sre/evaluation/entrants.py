@@ -16,7 +16,8 @@ from sre.evaluation.calls import Call, build, parse
 from sre.evaluation.threshold import Threshold
 from sre.fields import Fields
 from sre.gate import AlertGate
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.settings import LearnerSettings
 from sre.table import Table
 from sre.windower import OpenChunk

@@ -11,8 +11,9 @@ from sre.late.join import EVENT_OUTCOMES, LABEL_OUTCOMES, Join
 from sre.late.schedule import Reporting, Schedule, TimedTable
 from sre.late.store import WaitingStore
 from sre.metrics import Tally
-from sre.model import Model, Scored
+from sre.model import Model
 from sre.publisher import Publisher
+from sre.scored import Scored
 from sre.table import UNLABELLED, Table
 from sre.windower import Outcomes, Windower, examples_of
 

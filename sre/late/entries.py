@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 from sre.arrays import Ints
 from sre.late.feed import FeedClock
-from sre.model import Scored
+from sre.scored import Scored
 from sre.table import Table
 
 WITHDRAWN = -2  # in place of a class: the event must not be learned

@@ -10,7 +10,7 @@ from sre.late.entries import WITHDRAWN, Expiry, Labels, Rules, Waiting
 from sre.late.feed import FeedClock
 from sre.late.pages import DUPLICATE, TIME, VERSION, cells_of
 from sre.late.store import NOWHERE, Slots, WaitingStore
-from sre.model import Scored
+from sre.scored import Scored
 from sre.table import UNLABELLED, Table
 
 LABEL_OUTCOMES = ("matched", "repeat", "correction", "unmatched")

@@ -7,7 +7,7 @@ import numpy as np
 
 from sre.arrays import Flags, Ints
 from sre.late.entries import Waiting
-from sre.model import Scored
+from sre.scored import Scored
 from sre.table import Column, Table
 
 ROW_BITS = 8  # a row's place is its page's number, then this many bits of row number

@@ -8,7 +8,7 @@ from sre.late.entries import WITHDRAWN, Expiry, Labels, Rules, Waiting, keys_of
 from sre.late.feed import FeedClock
 from sre.late.join import Join
 from sre.late.store import WaitingStore
-from sre.model import Scored
+from sre.scored import Scored
 from sre.table import UNLABELLED, Column, Table
 
 HOUR, DAY = 3_600_000, 86_400_000

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from sre.errors import SnapshotError, UserError
 from sre.fields import Fields
-from sre.model import Model, Snapshot, read_model_file
+from sre.model import Model
+from sre.model_file import Snapshot, read_model_file
 from sre.records import read_records
 from sre.settings import PRESETS
 from sre.snapshot import FORMAT_VERSION, pack, unpack, write_file

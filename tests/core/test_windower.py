@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from producers.sources import open_source
 from sre.fields import Fields
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.table import UNLABELLED, Table, join
 from sre.windower import Windower, examples_of
 

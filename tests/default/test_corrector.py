@@ -13,7 +13,8 @@ from sre.evaluation.entrants import Entrant
 from sre.fields import Fields
 from sre.late.entries import Rules
 from sre.late.schedule import Reporting
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.settings import LearnerSettings
 from sre.snapshot import pack, unpack
 from sre.table import UNLABELLED

@@ -12,7 +12,8 @@ from sre import SREClassifier
 from sre.errors import UserError
 from sre.explanations import importance
 from sre.gate import AlertGate
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.settings import LearnerSettings
 from sre.windower import Windower
 from tests.core.test_engine import encode, new_engine, new_trainer, run

@@ -14,8 +14,9 @@ from producers.formats import MSGPACK
 from sre import SREClassifier
 from sre.fields import spelling
 from sre.metrics import Tally
-from sre.model import Scored, Snapshot, read_model_file
+from sre.model_file import Snapshot, read_model_file
 from sre.records import read_records
+from sre.scored import Scored
 from sre.snapshot import pack
 from sre.table import Column
 from tests.core.test_engine import new_engine, run

@@ -7,7 +7,8 @@ import pytest
 from producers import elec
 from producers.sources import open_source
 from sre.errors import UserError
-from sre.model import Model, Scored
+from sre.model import Model
+from sre.scored import Scored
 from sre.windower import Windower
 from tests.inputs.helpers import DATA, evaluated, needs_data, opened, serving
 from tests.processes import sre

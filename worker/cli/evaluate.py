@@ -143,7 +143,7 @@ def _run(source: str, number: int, values: dict[str, Any]) -> list[Result]:
     from sre.evaluation import Plan
     from sre.evaluation.comparison import run
     from sre.evaluation.entrants import Entrant
-    from sre.model import pack_model
+    from sre.model_file import pack_model
     from sre.snapshot import write_file
 
     values = values | {"seed": (values["seed"] or 0) + number}

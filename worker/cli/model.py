@@ -89,7 +89,7 @@ def _listed(listing: Listing) -> dict[str, Any]:
 @version_option
 def export(file: Path, model_version: int | None, **values: Any) -> None:
     """Write an application's model to FILE, which only you can read."""
-    from sre.model import pack_model
+    from sre.model_file import pack_model
     from sre.snapshot import write_file
 
     found = _chosen(None, model_version, values)
@@ -150,7 +150,7 @@ def inspect(file: Path | None, model_version: int | None, as_json: bool, **value
 
 
 def _chosen(file: Path | None, version: int | None, values: dict[str, Any]) -> Model:
-    from sre.model import Snapshot, read_model_file
+    from sre.model_file import Snapshot, read_model_file
     from worker.kafka.catalogue import find
 
     if file and version is not None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from sre import explanations
 from sre.late.entries import Rules, keys_of
-from sre.model import Scored
 from sre.records import Reading
+from sre.scored import Scored
 from sre.table import Table
 from sre.windower import examples_of
 from worker.core.decoding import Events, read_events

@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from sre.late.entries import Expiry, Labels, Waiting
 from sre.late.feed import FeedClock
-from sre.model import Count, Scored
+from sre.model import Count
 from sre.publisher import Publisher
+from sre.scored import Scored
 from sre.snapshot import pack, unpack
 from sre.table import Table, join
 

@@ -10,8 +10,8 @@ import msgspec
 from producers.formats import Format
 from sre.arrays import Ints
 from sre.late.join import Tallies
-from sre.model import Scored
 from sre.records import Refusal
+from sre.scored import Scored
 from sre.table import Table
 from sre.windower import Chunk
 from worker.core.decoding import Events

@@ -9,9 +9,11 @@ from sre.errors import SnapshotError, UserError
 from sre.late.entries import Expiry, Labels, Waiting
 from sre.late.feed import FeedClock
 from sre.late.join import Join, Tallies
-from sre.model import Count, Model, Scored, Snapshot
+from sre.model import Count, Model
+from sre.model_file import Snapshot
 from sre.options import Options
 from sre.publisher import Publisher
+from sre.scored import Scored
 from sre.table import Table
 from sre.windower import Chunk, OpenChunk, Windower
 from worker.core.journal import Entry, Examples, Flush, Place, Progress

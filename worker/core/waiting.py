@@ -7,7 +7,7 @@ import numpy as np
 
 from sre.arrays import Ints
 from sre.late.entries import Rules, Waiting, keys_of
-from sre.model import Scored
+from sre.scored import Scored
 from sre.table import Table
 from sre.windower import examples_of
 from worker.core.journal import Examples, entry_slices

@@ -5,7 +5,8 @@ from contextlib import closing
 from typing import NamedTuple
 
 from sre.errors import SnapshotError, UserError
-from sre.model import Model, pack_model, unpack_model
+from sre.model import Model
+from sre.model_file import pack_model, unpack_model
 from sre.table import list_names
 from worker.core.reconfigure import options_for_import, reconfigure
 from worker.kafka.recovery import load

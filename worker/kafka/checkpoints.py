@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-from sre.model import pack_model
+from sre.model_file import pack_model
 from sre.snapshot import pack
 from worker.core.engine import Role
 from worker.core.trainer import Trainer

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from confluent_kafka import Consumer
 
 from sre.errors import SnapshotError, UserError
-from sre.model import Model, unpack_model
+from sre.model import Model
+from sre.model_file import unpack_model
 from sre.options import Options
 from worker.core.engine import Role
 from worker.core.journal import Place

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from sre.arrays import Floats
-from sre.model import Scored
+from sre.scored import Scored
 from sre.table import Column, Table
 from worker.core.outbox import Outbox
 from worker.monitoring.model import PROTOCOLS
