@@ -162,7 +162,7 @@ class Concept(Part):
         self.base, self._lanes = math.log(positive / negative), len(self.line.weights)
         self._members = (
             *(self.base, self.scaling.rulers, self.ranks.spans),
-            *(forest.features, forest.cuts, forest.children, forest.values),
+            *(forest.features, forest.cuts, forest.children, forest.steps(), forest.values),
             *(self.line.weights, self.line.link, self.ranked.weights, self.ranked.link),
             *(nearby.columns, nearby.stretch, nearby.voters),
         )

@@ -38,9 +38,14 @@ class Forest(Part):
         shares: Floats = gains / gains.sum()
         return shares
 
+    def steps(self) -> Bytes:
+        """The trees that have a first level, then those that have a second, and so on."""
+        steps = np.empty(TREES * DEPTH, np.uint8)
+        return steps[: _list_steps(self.children, np.zeros((TREES, NODES), np.uint8), steps)]
+
     def leaves(self, X: Floats) -> Bytes:
         leaves = np.empty((len(X), TREES), np.uint8)
-        _find_all_leaves(self.features, self.cuts, self.children, X, leaves)
+        _find_all_leaves(self.features, self.cuts, self.children, self.steps(), X, leaves)
         return leaves
 
     def odds(self, leaves: Bytes, prior: float) -> Floats:
@@ -99,16 +104,15 @@ class Forest(Part):
 
 @inlined
 def find_leaves(
-    features: Ints, cuts: Floats, children: Bytes, X: Floats, row: int, leaves: Bytes
+    features: Ints, cuts: Floats, children: Bytes, steps: Bytes, X: Floats, row: int, leaves: Bytes
 ) -> None:
-    """All trees take a step together, so that the processor overlaps their waits."""
+    """The trees take their steps in turn, so that the processor overlaps their waits."""
     for tree in range(len(cuts)):
         leaves[row, tree] = 0
-    for _ in range(DEPTH):
-        for tree in range(len(cuts)):
-            node = leaves[row, tree]
-            above = X[row, np.uint64(features[tree, node])] > cuts[tree, node]
-            leaves[row, tree] = children[tree, node] + above
+    for tree in steps:
+        node = leaves[row, tree]
+        above = X[row, np.uint64(features[tree, node])] > cuts[tree, node]
+        leaves[row, tree] = children[tree, node] + above
 
 
 @inlined
@@ -120,11 +124,27 @@ def sum_leaves(values: Floats, leaves: Bytes, row: int) -> float:
 
 
 @kernel
+def _list_steps(children: Bytes, depths: Bytes, steps: Bytes) -> int:
+    """A node's children come after it. Each tree's depth is left in its root's place."""
+    for tree in range(TREES):
+        for node in range(NODES - 2, -1, -1):
+            left = children[tree, node]
+            if left > node:
+                depths[tree, node] = 1 + max(depths[tree, left], depths[tree, np.int64(left) + 1])
+    count = 0
+    for level in range(DEPTH):
+        for tree in range(TREES):
+            steps[count] = tree
+            count += depths[tree, 0] > level
+    return count
+
+
+@kernel
 def _find_all_leaves(
-    features: Ints, cuts: Floats, children: Bytes, X: Floats, leaves: Bytes
+    features: Ints, cuts: Floats, children: Bytes, steps: Bytes, X: Floats, leaves: Bytes
 ) -> None:
     for row in range(len(X)):
-        find_leaves(features, cuts, children, X, row, leaves)
+        find_leaves(features, cuts, children, steps, X, row, leaves)
 
 
 @kernel

@@ -53,6 +53,7 @@ def consult(
     features: Ints,
     cuts: Floats,
     children: Bytes,
+    steps: Bytes,
     values: Floats,
     line: Floats,
     line_link: Floats,
@@ -79,7 +80,7 @@ def consult(
             standardise(rulers, rows, row, standard)
             rank(spans, rows, row, ranks)
             locate(columns, stretch, standard, row, points)
-            find_leaves(features, cuts, children, rows, row, found)
+            find_leaves(features, cuts, children, steps, rows, row, found)
         count_votes(voters, points, len(rows), votes)
         for row in range(len(rows)):
             said[row, CONSTANT] = 1.0
