@@ -176,13 +176,16 @@ def _refit(
 ) -> None:
     """A Newton step on the leaves of each tree in turn. Updates `merits`, `odds` and `slopes`."""
     for tree in trees:
-        work[:, :2] = merits[tree] = 0.0
+        work[:] = merits[tree] = 0.0
         for row in range(len(y)):
             gradient, curvature = _slopes(y, weights, odds, row)
-            work[leaves[row, tree], 0] += gradient
-            work[leaves[row, tree], 1] += curvature
+            # Four pairs of sums, so that rows in one leaf do not wait for each other.
+            work[leaves[row, tree], np.uint64(row & 3)] += gradient
+            work[leaves[row, tree], np.uint64(4 + (row & 3))] += curvature
         for node in range(NODES):
-            gradient, curvature, old = work[node, 0], work[node, 1], values[tree, node]
+            gradient = work[node, 0] + work[node, 1] + work[node, 2] + work[node, 3]
+            curvature = work[node, 4] + work[node, 5] + work[node, 6] + work[node, 7]
+            old = values[tree, node]
             step = within(rate * (gradient - ridge * old) / (curvature + ridge), LARGEST_STEP)
             new = values[tree, node] = within(old + step, LARGEST_VALUE)
             work[node, 0] = math.exp(new - old) if step else 1.0
