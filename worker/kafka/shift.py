@@ -25,7 +25,7 @@ log = logging.getLogger("sre")
 
 BATCH_RECORDS = 4000
 BACKLOG_COMMIT_SECONDS = 0.1  # a worker that has caught up commits at once
-CHUNKS_AHEAD = 6  # how far all workers together may run ahead of the model on a backlog
+CHUNKS_AHEAD = 12  # how far all workers together may run ahead of the model on a backlog
 
 
 class Shift:
