@@ -20,6 +20,7 @@ from sre.table import Column, Table, in_order, join, list_names
 
 MAX_COLUMNS = 2000
 FIRST_ROWS = 100  # The default preset learns these, and again each time that they have doubled.
+SETTLED_ROWS = 1000  # A younger model's errors say nothing of how to correct it later.
 HURRIED_BLOCKS = 3  # In a chunk, while the newest labels matter most.
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
@@ -79,7 +80,7 @@ class Model:
 
     def correct(self, scored: Scored, labels: Ints, corrector: Corrector) -> Scored:
         """The default preset corrects each row by the labels of those before it."""
-        if isinstance(self.ensemble, DefaultLearner):
+        if isinstance(self.ensemble, DefaultLearner) and self.learned.sum() >= SETTLED_ROWS:
             rows = corrector.correct(scored.probabilities, labels)
             scored.predictions[rows] = self.ensemble.decide(scored.probabilities[rows])
         return scored

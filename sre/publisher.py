@@ -14,6 +14,12 @@ class Publisher(Struct):
 
     corrector: Corrector = field(default_factory=Corrector)
     gate: AlertGate = field(default_factory=AlertGate)
+    lineage: int = 0
+
+    def serve(self, lineage: int) -> None:
+        """A model from elsewhere has a new lineage, and errors of its own to be corrected."""
+        if lineage != self.lineage:
+            self.corrector, self.lineage = Corrector(), lineage
 
     def publish(self, model: Model, table: Table, inline_labels: bool) -> Scored:
         """With `inline_labels`, a row's label may be used as soon as that row is scored."""

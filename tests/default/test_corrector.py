@@ -146,6 +146,18 @@ def test_corrected_scores_are_the_same_after_a_restart():
     assert first.metrics + second.metrics == whole.metrics
 
 
+def test_an_imported_model_is_not_corrected_for_the_old_ones_errors():
+    X, y = in_runs(4020)
+    run(engine := new_engine(), events(X[:4000], y[:4000]))
+    differs = []
+    for rows in slice(4000, 4010), slice(4010, 4020):
+        own = engine.trainer.model.ensemble.score(X[rows])[0][:, 1].tolist()
+        said = answers(run(engine, events(X[rows], y[rows])))
+        differs.append([each["score"] for each in said] != own)
+        engine.trainer.ledger.imports_offset += 1
+    assert differs == [True, False]
+
+
 @pytest.mark.parametrize("state", [np.zeros((3, 8)), np.full(corrector.SHAPE, np.nan)])
 def test_a_damaged_state_is_refused(state):
     with pytest.raises(SnapshotError):

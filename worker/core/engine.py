@@ -156,6 +156,7 @@ class Engine:
         if inline_labels and self.role is Role.ALONE:
             # Cut at each block, so that a score does not depend on how the rows were batched.
             tables = chain.from_iterable(map(self.trainer.windower.pieces, tables))
+        self._publisher.serve(self.trainer.ledger.imports_offset)
         parts, reasons, start, journalled = [], [], 0, 0
         for table in tables:
             rows, start = slice(start, start + len(table)), start + len(table)
