@@ -16,6 +16,7 @@ from sre.values import NULL_MARKS
 
 _USUAL_GAPS = dict.fromkeys(NULL_MARKS | {mark.upper() for mark in NULL_MARKS} | {"NaN"}, "null")
 _WORD_STARTS = set(ascii_letters) - set("iInN")  # Those may start inf, nan or null.
+_REMEMBERED_LENGTH = 100  # Longer cells seldom recur, and would fill the memory.
 _NUMBERS = msgspec.json.Decoder(list[int | float | None])
 _NUMERAL = (
     r"[+-]?([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+|(?=[{mark}]\d))"  # the whole part
@@ -66,10 +67,13 @@ def _plain_numerals(cells: Sequence[str], decimal_mark: str | None) -> list[Any]
     return None
 
 
-@lru_cache(1 << 14)
 def typed_cell(cell: str, decimal_mark: str | None) -> Any:
     if cell[:1] in _WORD_STARTS:
         return cell.strip()
+    return (_remembered if len(cell) <= _REMEMBERED_LENGTH else _read_cell)(cell, decimal_mark)
+
+
+def _read_cell(cell: str, decimal_mark: str | None) -> Any:
     text = folded(cell).replace("\N{MINUS SIGN}", "-")
     if text in NULL_MARKS:
         return None
@@ -85,6 +89,9 @@ def typed_cell(cell: str, decimal_mark: str | None) -> Any:
         return number
     # An id such as 007 keeps its zeros. As a feature it is still read as a number.
     return text if digits[0] == "0" and digits[1:] else int(text)
+
+
+_remembered = lru_cache(1 << 14)(_read_cell)
 
 
 def _readings(text: str) -> dict[str, str]:

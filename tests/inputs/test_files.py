@@ -228,3 +228,11 @@ def test_a_full_width_decimal_point_tells_what_a_comma_means(tmp_path):
     path = tmp_path / "wide.csv"
     path.write_text(f"amount,label\n{'1.5'.translate(wide)},0\n{'1,500'.translate(wide)},1\n")
     assert [event["amount"] for event in file_events(path)] == [1.5, 1500]
+
+
+@pytest.mark.parametrize("start", ["a", "n", "1"])
+def test_a_long_cell_is_not_kept_once_it_is_read(start):
+    note = start + " note" * 1000
+    holders = sys.getrefcount(note)
+    assert typed([note], ".") == [note]
+    assert sys.getrefcount(note) == holders
