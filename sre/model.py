@@ -1,6 +1,5 @@
 """A model: the ensemble, the columns it knows, and the examples gathered for its next block."""
 
-from collections import Counter
 from dataclasses import asdict
 from typing import Annotated
 
@@ -16,7 +15,7 @@ from sre.learners import LEARNERS, Learner
 from sre.options import Options, apply_options
 from sre.scored import Scored
 from sre.settings import FIXED_SETTINGS, LearnerSettings
-from sre.table import Column, Table, in_order, join, list_names
+from sre.table import Column, Table, in_order, join, list_names, presence
 
 MAX_COLUMNS = 2000
 FIRST_ROWS = 100  # The default preset learns these, and again each time that they have doubled.
@@ -122,10 +121,7 @@ class Model:
         if all(t.columns == self.columns and not np.isnan(t.values).any() for t in tables):
             self.usual_columns = self.columns
             return
-        present: Counter[Column] = Counter()
-        for table in tables:
-            counts = len(table) - np.isnan(table.values).sum(axis=0)
-            present.update(dict(zip(table.columns, counts.tolist(), strict=True)))
+        present = presence(tables)
         # A field seen once teaches nothing, and one-off names would soon use up the room.
         new = [c for c in present.keys() - self.columns if present[c] >= min(2, rows)]
         new.sort(key=lambda column: (-present[column], column))

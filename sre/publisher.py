@@ -28,7 +28,4 @@ class Publisher(Struct):
             return scored
         if inline_labels:
             scored = model.correct(scored, table.labels, self.corrector)
-        if rate:
-            likeliest = 1 + scored.probabilities[:, 1:].argmax(axis=1)
-            scored.predictions[:] = likeliest * self.gate.flags(scored.scores, rate)
-        return scored
+        return scored.flagging(self.gate.flags(scored.scores, rate)) if rate else scored

@@ -1,7 +1,7 @@
 """What a model says about rows."""
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from sre.arrays import Flags, Floats, Ints
 
@@ -33,6 +33,11 @@ class Scored(Struct, frozen=True):
         if self.probabilities.shape[1] == 2:
             return self.probabilities[:, 1]
         return np.maximum(1 - self.probabilities[:, 0], 0)
+
+    def flagging(self, flagged: Flags) -> "Scored":
+        """The same, with the likeliest rare class predicted for these rows and for no others."""
+        likeliest = 1 + self.probabilities[:, 1:].argmax(axis=1)
+        return structs.replace(self, predictions=flagged * likeliest)
 
     @staticmethod
     def join(parts: list["Scored"]) -> "Scored":

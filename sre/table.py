@@ -1,5 +1,6 @@
 """Rows of features as one array, with a name for each column."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -67,6 +68,15 @@ class Table(Struct, frozen=True):
         values = self.values.take(sources, axis=1)
         values[:, sources < 0] = np.nan
         return values
+
+
+def presence(tables: Iterable[Table]) -> Counter[Column]:
+    """How many rows have a value in each column."""
+    present: Counter[Column] = Counter()
+    for table in tables:
+        counts = len(table) - np.isnan(table.values).sum(axis=0)
+        present.update(dict(zip(table.columns, counts.tolist(), strict=True)))
+    return present
 
 
 def join(tables: Sequence[Table]) -> list[Table]:

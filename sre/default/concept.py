@@ -6,12 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
-from sre.arrays import Flags, Floats, Ints
+from sre.arrays import Bytes, Flags, Floats, Ints
 from sre.default.examples import Examples
 from sre.default.forest import Forest
 from sre.default.nearby import Nearby
 from sre.default.opinions import consult, sheets, space
-from sre.default.parts import Bytes, Part, section
+from sre.default.parts import Part, section
 from sre.default.ranks import Ranks
 from sre.default.scaling import Scaling
 from sre.default.tracker import Temper, Tracker

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from sre.arrays import Flags, Floats, Ints
+from sre.arrays import Bytes, Flags, Floats, Ints
 from sre.default.growing import DEPTH, NODES, WORKSPACE, grow, prune
-from sre.default.parts import LARGE, Bytes, Part, sigmoid, within
+from sre.default.parts import LARGE, Part, sigmoid, within
 from sre.jit import inlined, kernel
 from sre.stored import State, read
 

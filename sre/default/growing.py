@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from sre.arrays import Floats, Ints
-from sre.default.parts import Bytes
+from sre.arrays import Bytes, Floats, Ints
 from sre.jit import inlined, kernel
 
 NODES = 128

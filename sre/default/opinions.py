@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from sre.arrays import Floats, Ints, Singles
+from sre.arrays import Bytes, Floats, Ints, Singles
 from sre.default import forest
 from sre.default.forest import find_leaves, sum_leaves
 from sre.default.nearby import MAX_COLUMNS, count_votes, locate
-from sre.default.parts import Bytes, within
+from sre.default.parts import within
 from sre.default.ranks import rank
 from sre.default.scaling import standardise
 from sre.default.tracker import chance, lanes_for

@@ -10,7 +10,6 @@ from sre.jit import inlined
 from sre.stored import State
 
 Arrays = dict[str, NDArray[Any]]
-Bytes = NDArray[np.uint8]
 
 LARGE = 1e30  # Above any weight or sum that learning can reach.
 SURE = 30.0  # Log-odds go no further than this.

@@ -5,9 +5,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
-from sre.arrays import Flags, Ints
+from sre.arrays import Ints
 from sre.baselines import BASELINES
 from sre.baselines.foreign import RiverStyle, SklearnStyle
 from sre.default.corrector import Corrector
@@ -93,25 +92,20 @@ class Entrant(Model):
         if self._threshold and not warming_up:
             self._threshold.tune(examples.labels, scored.scores)
         if self.settings.alert_rate and not warming_up:
-            scored = _flagging(scored, self._gate.flags(scored.scores, self.settings.alert_rate))
+            scored = scored.flagging(self._gate.flags(scored.scores, self.settings.alert_rate))
         self.learned += np.bincount(examples.labels, minlength=self.classes)
         return scored
 
     def _decide(self, scored: Scored) -> Scored:
         if self._threshold is None or self._threshold.value is None:
             return scored
-        return _flagging(scored, scored.scores > self._threshold.value)
+        return scored.flagging(scored.scores > self._threshold.value)
 
     def _adapt(self, classifier: Any) -> RiverStyle | SklearnStyle:
         for method, style in ("learn_one", RiverStyle), ("partial_fit", SklearnStyle):
             if hasattr(classifier, method):
                 return style(self.settings, self.classes, classifier, lambda: self.columns)
         raise UserError(f"{self.name} is not incremental; it needs learn_one or partial_fit")
-
-
-def _flagging(scored: Scored, flagged: Flags) -> Scored:
-    likeliest_rare = scored.probabilities[:, 1:].argmax(axis=1) + 1
-    return structs.replace(scored, predictions=flagged * likeliest_rare)
 
 
 def _overridden(settings: LearnerSettings, call: Call) -> LearnerSettings:

@@ -11,7 +11,7 @@ from producers.formats import likely_format
 from sre.errors import UserError
 from sre.fields import Fields
 from sre.late.entries import WITHDRAWN, keys_of
-from sre.table import Column, Table, in_order
+from sre.table import Table, in_order, presence
 from worker.cli.console import percent, print_table, printable
 from worker.core.decoding import Events, read_events
 from worker.core.labels import read_labels
@@ -103,12 +103,8 @@ def _show_refusals(reasons: Counter[str], sample: Events, format: str, flag: str
 
 def _field_rows(tables: list[Table], ids: list[Any], fields: Fields) -> Iterator[list[str]]:
     """No value is shown, so that the output can be passed on."""
-    present: Counter[Column] = Counter()
-    labels: Counter[int] = Counter()
-    for table in tables:
-        counts = np.count_nonzero(~np.isnan(table.values), axis=0).tolist()
-        present.update(dict(zip(table.columns, counts, strict=True)))
-        labels.update(table.labels.tolist())
+    present = presence(tables)
+    labels = Counter(label for table in tables for label in table.labels.tolist())
     rows = [(fields.id_field, "id", sum(id is not None for id in ids))]
     for number, kind in enumerate(_class_names(fields)):
         rows.append((fields.label_field, f"label: {kind}", labels[number]))

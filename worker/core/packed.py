@@ -10,18 +10,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from producers.formats import MSGPACK
 from sre.alike import Alike
-from sre.arrays import Floats, Ints
+from sre.arrays import Bytes, Floats, Ints
 from sre.fields import Fields
 from sre.jit import inlined, kernel
 from sre.nesting import Record
 from sre.table import Column, in_order
 from sre.values import Part
-
-Bytes = NDArray[np.uint8]
 
 # A value's first byte, from msgpack's specification.
 FIXMAP, FIXARRAY, FIXSTR, NIL, FALSE, TRUE = 0x80, 0x90, 0xA0, 0xC0, 0xC2, 0xC3
